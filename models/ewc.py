@@ -1,0 +1,43 @@
+"""Elastic weight consolidation (Kirkpatrick et al. 2017), with the exact per-sample Fisher.
+
+The penalty is strength/2 times the sum over past tasks t of F_t (theta - theta_t)². Its gradient
+equals stiffness * (theta - anchor), where stiffness is strength times the sum of the F_t and anchor
+is the F_t-weighted mean of the theta_t. So a step costs the same after any number of tasks. Keeping
+the sum of F_t theta_t instead of the mean would cancel badly in float32 at large strengths.
+"""
+
+import torch
+from torch import Tensor
+
+from models.layer import Block, Layer
+from models.network import Backward
+
+
+def squared_gradients(backward: Backward) -> list[Tensor]:
+    """For each layer, the sum over rows of each row's own squared gradient (Eq. 2 times |S|).
+
+    One row's gradient is the outer product of its input and its delta, so the sum of the squares
+    is (input²)ᵀ(delta²): one product, and exact.
+    """
+    sums = []
+    for x, delta, layer in zip(
+        backward.inputs, backward.deltas, backward.network.layers, strict=True
+    ):
+        blocks = backward.routing.gradients(x.square(), delta.square(), layer)
+        sums.append(torch.stack([squares for _, squares in blocks]).view_as(layer.weight))
+    return sums
+
+
+def consolidate(layer: Layer, fisher: Tensor, strength: float) -> None:
+    """Add a penalty that holds the layer's weights where they are now."""
+    added = strength * fisher
+    if layer.stiffness is None or layer.anchor is None:
+        layer.set_penalty(added, layer.weight.clone())
+    else:
+        layer.stiffness.add_(added)
+        layer.anchor.lerp_(layer.weight, (added / layer.stiffness).nan_to_num_(0.0))
+
+
+def add_penalty_gradient(block: Block, gradient: Tensor) -> None:
+    if block.stiffness is not None and block.anchor is not None:
+        gradient.addcmul_(block.stiffness, block.weight - block.anchor)
