@@ -13,7 +13,7 @@ import torch
 from models.checkpoint import Checkpoint, History
 from models.dib import Modular
 from models.evaluation import error, forgetting, routing_summary
-from models.graphs import CaptureError, cuda_graph
+from models.graphs import CAPTURES, CaptureError
 from models.learner import Learner
 from models.settings import Settings, read_settings
 from models.tasks import Task, joined, load_tasks, read_parts
@@ -70,7 +70,16 @@ def check(**parameters: Any) -> None:
     read_parts(settings_for(**parameters).dataset)
 
 
+def cost(**parameters: Any) -> float:
+    """Roughly proportional to a run's time, so that a study can start its longest runs first."""
+    settings = settings_for(**parameters)
+    weights = settings.hidden_size * (784 + settings.hidden_size) * (1.4 if settings.ewc else 1)
+    routing = 0 if settings.model == "mlp" else 3e5 if settings.router == "dib" else 1.5e5
+    return settings.epochs * (weights + routing)
+
+
 run.check = check  # type: ignore[attr-defined]
+run.cost = cost  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -120,9 +129,10 @@ def _learn(
             continue
 
         trainer = Trainer(learner, x, samples.labels)
-        if learner.device.type == "cuda" and not history.step_form.startswith("eager: "):
+        capture = CAPTURES.get(learner.device.type)
+        if capture and not history.step_form.startswith("eager: "):
             try:
-                trainer.capture(cuda_graph)
+                trainer.capture(capture)
                 history.step_form = "cuda graph"
             except CaptureError as reason:
                 history.step_form = f"eager: {reason}, in task {number + 1}"

@@ -72,7 +72,8 @@ class Modular(Learner):
     ) -> None:
         super().__init__(settings, pixels, classes, device)
         dense = device.type != "cpu" if dense is None else dense
-        self.forms = (Dense, Dense) if dense else (Sorted, Dense)
+        # The head is so narrow that ten small products would cost more than one dense one.
+        self.forms: list[type[Dense | Sorted]] = [Dense if dense else Sorted, Dense]
         self.routers = [
             Network((inputs, ROUTER_WIDTH, ROUTER_WIDTH, MODULES), device)
             for inputs in (pixels, settings.hidden_size)

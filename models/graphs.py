@@ -31,6 +31,9 @@ def cuda_graph(step: Step) -> Step:
     return graph.replay
 
 
+CAPTURES: dict[str, Callable[[Step], Step]] = {"cuda": cuda_graph}  # by device type
+
+
 def checked_replay(step: Step, state: Sequence[Tensor], capture: Callable[[Step], Step]) -> Step:
     """A replay of `step`, which changes only `state`, in place.
 

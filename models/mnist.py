@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-_FILES = (
+FILES = (
     "train-images-idx3-ubyte.gz",
     "train-labels-idx1-ubyte.gz",
     "t10k-images-idx3-ubyte.gz",
@@ -22,7 +22,7 @@ _SAMPLE_TEST_DIGITS = 100  # of the 500 of each class
 @dataclass(frozen=True)
 class Source:
     mirrors: tuple[str, ...]
-    md5s: tuple[str, ...]  # in the order of _FILES
+    md5s: tuple[str, ...]  # in the order of FILES
 
 
 SOURCES = {
@@ -79,7 +79,7 @@ def load(dataset: str) -> tuple[Images, Images]:
     if dataset == "mnist-5k":
         return _sample()
     folder = data_folder(dataset) or download(dataset, SOURCES[dataset], cache_folder(dataset))
-    paths = [folder / name for name in _FILES]
+    paths = [folder / name for name in FILES]
     if missing := [path.name for path in paths if not path.is_file()]:
         raise FileNotFoundError(
             f"the data set '{dataset}' is not in {folder}: it lacks {', '.join(missing)}. "
@@ -95,7 +95,7 @@ def download(dataset: str, source: Source, folder: Path) -> Path:
 
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "download.lock"):
-        for name, md5 in zip(_FILES, source.md5s, strict=True):
+        for name, md5 in zip(FILES, source.md5s, strict=True):
             failures = []
             for mirror in source.mirrors:
                 try:

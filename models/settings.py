@@ -1,9 +1,10 @@
 """The parameters of the continual-learning trial, checked. docs/dib.md explains each."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+Schema = TypeVar("Schema", bound=BaseModel)
 Strength = Annotated[float, Field(ge=0, le=1e15)]
 
 
@@ -42,8 +43,13 @@ def read_settings(parameters: dict[str, Any]) -> Settings:
         parameters["hidden_size"] = 2000 if parameters["model"] == "mlp" else 445
     if parameters["reward_strength"] is None:
         parameters["reward_strength"] = parameters["ewc_strength"]
+    return validated(Settings, parameters)
+
+
+def validated(schema: type[Schema], parameters: dict[str, Any]) -> Schema:
+    """Raises a ValueError of one line, which names the first bad parameter."""
     try:
-        return Settings(**parameters)
+        return schema(**parameters)
     except ValidationError as invalid:
         error = invalid.errors()[0]
         if not error["loc"]:
