@@ -1,0 +1,1 @@
+"""Design files: from YAML text to a checked `Design`."""
