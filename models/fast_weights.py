@@ -17,6 +17,8 @@ from models.settings import validated
 FAST_RATE = 0.5  # eta
 DECAY = 0.95  # lambda
 EMBEDDING = READOUT = 100
+# Without layer norm the fast term is cubic in the state, and overflows at once from 0.3.
+EMBEDDING_SD = 0.1
 BATCH_SIZE = 128
 MAX_GRADIENT_NORM = 5.0
 
@@ -35,7 +37,7 @@ class FastWeightsRNN(nn.Module):
     def __init__(self, hidden_size: int, fast_weights: bool, layer_norm: bool, depth: bool) -> None:
         super().__init__()
         self.fast_weights, self.depth = fast_weights, depth
-        self.embedding = nn.Parameter(torch.randn(SYMBOLS, EMBEDDING) / EMBEDDING**0.5)
+        self.embedding = nn.Parameter(EMBEDDING_SD * torch.randn(SYMBOLS, EMBEDDING))
         self.input = nn.Linear(EMBEDDING, hidden_size)
         self.recurrent = nn.Parameter(0.05 * torch.eye(hidden_size))
         self.norm = nn.LayerNorm(hidden_size) if layer_norm else nn.Identity()
@@ -81,26 +83,33 @@ def run(
     device: str = "cpu",
     progress: Callable[[float], None] = lambda done: None,
 ) -> dict[str, Any]:
-    """Train on associative retrieval. Accuracies are in percent, after the last epoch."""
+    """Train on associative retrieval. Accuracies are in percent, after the last epoch.
+
+    A batch whose gradient overflows is skipped and counted. An overflowed answer is a wrong one.
+    """
     torch.manual_seed(seed)
     train, validation, test = ((x.to(device), y.to(device)) for x, y in strings(pairs))
     network = FastWeightsRNN(hidden_size, fast_weights, layer_norm, depth).to(device)
     weights = list(network.parameters())
     optimizer = torch.optim.Adam(weights, fused=True)
-    curve = []
+    curve, skipped = [], 0
     for epoch in range(epochs):
-        for rows in torch.randperm(len(train[0]), device=device).split(BATCH_SIZE):
+        batches = torch.randperm(len(train[0]), device=device).split(BATCH_SIZE)
+        for rows in batches:
             optimizer.zero_grad()
             nn.functional.cross_entropy(network(train[0][rows]), train[1][rows]).backward()
-            nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True)
-            optimizer.step()
-        if not all(weight.isfinite().all() for weight in weights):
-            raise FloatingPointError(f"training diverged in epoch {epoch + 1}")
+            if nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM, foreach=True).isfinite():
+                optimizer.step()
+            else:
+                skipped += 1
+        if skipped >= len(batches):
+            raise FloatingPointError(f"training diverged: {skipped} batches have overflowed")
         curve.append(_accuracy(network, *validation))
         progress((epoch + 1) / epochs)
     return {
         "test_accuracy": _accuracy(network, *test),
         "val_accuracy": curve[-1],
+        "skipped_steps": skipped,
         "val_accuracy_by_epoch": curve,
     }
 
@@ -114,5 +123,6 @@ run.check = check  # type: ignore[attr-defined]
 
 @torch.no_grad()
 def _accuracy(network: FastWeightsRNN, symbols: Tensor, answers: Tensor) -> float:
-    guesses = torch.cat([network(rows).argmax(1) for rows in symbols.split(4 * BATCH_SIZE)])
-    return 100 * int((guesses == answers).sum()) / len(answers)
+    logits = torch.cat([network(rows) for rows in symbols.split(4 * BATCH_SIZE)])
+    right = (logits.argmax(1) == answers) & logits.isfinite().all(1)
+    return 100 * int(right.sum()) / len(answers)

@@ -47,7 +47,7 @@ class Trainer:
 
     def epoch(self, generator: torch.Generator) -> Tensor:
         """One pass over the data in a new order. Returns the mean cross-entropy."""
-        torch.randperm(len(self.x), generator=generator, out=self.order)
+        torch.randperm(len(self.x), generator=generator, out=self.order, device=self.x.device)
         self.chance.uniform_(generator=generator)
         self.position.zero_()
         self.loss.zero_()
