@@ -1,0 +1,1 @@
+"""Everything that people look at: tables, figures and the HTML report of a fitted object."""

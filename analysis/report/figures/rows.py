@@ -1,0 +1,202 @@
+"""Figures with a labelled row per term: effects, differences, shares of variance, Pareto."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from analysis.report.content import change, clearest
+from analysis.report.figures import style
+from analysis.report.figures.style import BLUE, INK, ORANGE, PALE, PaperFigure, Unsuited, styled
+from analysis.report.naming import Names
+from analysis.report.ranking import by_size
+from analysis.report.rounding import known, percent
+from analysis.results import Estimate, Fit, Term
+
+MOST_ROWS = 15
+
+
+def by_effect(fit: Fit) -> list[Term]:
+    """The terms that have an effect, the largest first."""
+    terms = [term for term in fit.terms if term.factors and known(term.effect)]
+    return sorted(terms, key=lambda term: -abs(term.effect or 0))
+
+
+def contrasts(fit: Fit) -> list[Term]:
+    """The effects of a two-level design, which share one scale, the largest first."""
+    terms = by_effect(fit)
+    if len(terms) < 3 or any(f.continuous or len(f.levels) > 2 for f in fit.factors):
+        raise Unsuited("this figure needs three or more effects of two-level factors")
+    return terms
+
+
+@styled
+def effects(fit: Fit, *, width: str = "single") -> PaperFigure:
+    """Each effect with its interval, the largest first."""
+    terms = by_effect(fit)
+    if not terms:
+        raise Unsuited("no term has a single effect; draw `differences` instead")
+    names, shown = Names(fit), terms[:MOST_ROWS]
+    caption = f"Effects on {names.response}{_intervals(fit)}, largest first."
+    figure, axes, y = _rows([names.term(term) for term in shown], width, caption)
+    estimates = [Estimate(t.effect or 0, ci_low=t.ci_low, ci_high=t.ci_high) for t in shown]
+    _forest(figure, axes, y, estimates, [term.significant for term in shown], fit.confidence)
+    _label(figure, axes, f"Effect on {names.response}")
+    style.add_note(figure, _left_out(len(terms), "largest effects"))
+    return figure
+
+
+@styled
+def differences(fit: Fit, *, width: str = "single") -> PaperFigure:
+    """Adjusted pairwise differences between the levels of factors that have three or more."""
+    if not fit.pairwise:
+        raise Unsuited("pairwise differences need a factor of three or more levels")
+    names, shown = Names(fit), clearest(fit.pairwise, MOST_ROWS)
+    caption = (
+        f"Differences in {names.response} between levels{_intervals(fit)}, "
+        "adjusted for the number of pairs."
+    )
+    figure, axes, y = _rows([change(names, each) for each in shown], width, caption)
+    estimates = [each.estimate for each in shown]
+    clear = [
+        not each.ci_low <= 0 <= each.ci_high if known(each.ci_low) and known(each.ci_high) else None
+        for each in estimates
+    ]
+    _forest(figure, axes, y, estimates, clear, fit.confidence)
+    _label(figure, axes, f"Difference in {names.response}")
+    style.add_note(figure, _left_out(len(fit.pairwise), "clearest differences"))
+    return figure
+
+
+@styled
+def variance(fit: Fit, *, width: str = "single") -> PaperFigure:
+    """Each term's share of the variation, and the error's."""
+    terms = by_size([term for term in fit.terms if known(term.percent_variance)])
+    if not terms:
+        raise Unsuited("the response does not vary")
+    names = Names(fit)
+    shown = terms if len(terms) <= MOST_ROWS else terms[: MOST_ROWS - 1]
+    bars = [(names.term(term, directed=False), term.percent_variance or 0, BLUE) for term in shown]
+    if rest := terms[len(shown) :]:
+        share = sum(term.percent_variance or 0 for term in rest)
+        bars.append((f"{len(rest)} smaller terms", share, BLUE))
+    if fit.error.df and known(fit.error.percent_variance):
+        bars.append(("Error", fit.error.percent_variance, PALE))
+    caption = f"Share of the variation in {names.response} that each term explains."
+    return _shares(bars, width, caption, f"% of variance in {fit.response.label}")
+
+
+@styled
+def components(fit: Fit, *, width: str = "single") -> PaperFigure:
+    """How the random variation divides between the random factors and the residual."""
+    if not fit.components:
+        raise Unsuited("variance components need a random factor")
+    bars = [(c.name, c.percent, PALE if c.name == "residual" else BLUE) for c in fit.components]
+    caption = f"Variance components of {Names(fit).response}."
+    return _shares(bars, width, caption, "% of random variance")
+
+
+@styled
+def pareto(fit: Fit, *, width: str = "single") -> PaperFigure:
+    """Absolute effects in falling order, against the size that is needed for significance."""
+    terms = contrasts(fit)
+    names, shown = Names(fit), terms[:MOST_ROWS]
+    caption = f"Pareto chart of the effects on {names.response}."
+    figure, axes, y = _rows([names.term(term) for term in shown], width, caption)
+    values = np.array([term.effect for term in shown], dtype=float)
+    colours = [BLUE if value >= 0 else ORANGE for value in values]
+    axes.barh(y, abs(values), height=0.9, color=colours, linewidth=0)
+    signs = [(BLUE, "Positive"), (ORANGE, "Negative")]
+    entries: list[tuple[Patch | Line2D, str]] = [
+        (Patch(color=colour), sign) for colour, sign in signs if colour in colours
+    ]
+    margins = np.array([term.ci_high for term in shown], dtype=float) - values
+    if np.isfinite(margins).any():
+        figure.caption += " A bar that passes the margin of error is significant."
+        if np.allclose(margins, margins[0], atol=0):
+            line = axes.axvline(margins[0], color=INK, linewidth=0.8, linestyle="--")
+        else:
+            (line,) = axes.plot(margins, y, "|", color=INK, markersize=8)
+        entries.append((line, f"{percent(fit.confidence)} margin"))
+    if fit.lenth:
+        line = axes.axvline(fit.lenth.sme, color=INK, linewidth=0.8, linestyle=":")
+        entries.append((line, "Simultaneous margin"))
+    style.add_legend(figure, entries)
+    _label(figure, axes, f"Absolute effect on {names.response}")
+    style.add_note(figure, _left_out(len(terms), "largest effects"))
+    return figure
+
+
+def _intervals(fit: Fit) -> str:
+    return "" if fit.errors == "none" else f" with {percent(fit.confidence)} confidence intervals"
+
+
+def _left_out(count: int, what: str) -> str:
+    return f"The {MOST_ROWS} {what} of {count}." if count > MOST_ROWS else ""
+
+
+def _rows(labels: Sequence[str], width: str, caption: str) -> tuple[PaperFigure, Axes, np.ndarray]:
+    """Axes with a row for each label, and the rows' positions. The unit of y is a line of text."""
+    wrapped = [style.wrap(label, 0.46 * style.inches(width)) for label in labels]
+    heights = np.array([style.lines(label) + 0.45 for label in wrapped])
+    y = np.cumsum(heights) - heights / 2
+    margin = max(0.2, (5 - heights.sum()) / 2)
+    figure = style.new_figure(width, (heights.sum() + 2 * margin) * style.LINE + 0.3, caption)
+    axes = figure.add_subplot()
+    axes.set_yticks(y, wrapped)
+    axes.set_ylim(heights.sum() + margin, -margin)
+    axes.tick_params(axis="y", length=0, pad=4)
+    axes.xaxis.set_major_locator(MaxNLocator(3 if width == "single" else 7, steps=[1, 2, 5, 10]))
+    return figure, axes, y
+
+
+def _label(figure: PaperFigure, axes: Axes, text: str) -> None:
+    taken = max(style.text_width(label.get_text()) for label in axes.get_yticklabels())
+    label = style.wrap(text, figure.get_figwidth() - taken - 0.3, style.LABEL)
+    axes.set_xlabel(label)
+    style.grow(figure, 0.14 * style.lines(label))
+
+
+def _forest(
+    figure: PaperFigure,
+    axes: Axes,
+    y: np.ndarray,
+    estimates: Sequence[Estimate],
+    significant: Sequence[bool | None],
+    confidence: float,
+) -> None:
+    value, low, high = np.array([(e.value, e.ci_low, e.ci_high) for e in estimates], dtype=float).T
+    axes.axvline(0, color=style.GREY, linewidth=0.6)
+    axes.grid(axis="y")
+    axes.spines["left"].set_visible(False)
+    entries = []
+    for verdict, colour, face, label in [
+        (True, BLUE, BLUE, f"{percent(confidence)} interval excludes 0"),
+        (False, style.GREY, "white", "Includes 0"),
+        (None, INK, INK, "No interval"),
+    ]:
+        rows = [i for i, each in enumerate(significant) if each is verdict]
+        if rows:
+            axes.hlines(y[rows], low[rows], high[rows], color=colour, linewidth=1.1)
+            dots = axes.plot(value[rows], y[rows], "o", color=colour, mfc=face, markersize=3.4)
+            alone = verdict is False and not entries
+            entries.append(
+                (dots[0], f"{percent(confidence)} interval includes 0" if alone else label)
+            )
+    style.add_legend(figure, entries)
+
+
+def _shares(
+    bars: Sequence[tuple[str, float, str]], width: str, caption: str, label: str
+) -> PaperFigure:
+    labels, shares, colours = zip(*bars, strict=True)
+    figure, axes, y = _rows(labels, width, caption)
+    drawn = axes.barh(y, shares, height=0.9, color=colours, linewidth=0)
+    axes.bar_label(drawn, [f"{share:.1f}" for share in shares], padding=2)
+    axes.set_xlim(0, 1.25 * max(*shares, 1))
+    axes.set_xticks([x for x in axes.get_xticks() if x <= min(100, axes.get_xlim()[1])])
+    _label(figure, axes, label)
+    return figure
