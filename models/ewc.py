@@ -13,19 +13,18 @@ from models.layer import Block, Layer
 from models.network import Backward
 
 
-def squared_gradients(backward: Backward) -> list[Tensor]:
-    """For each layer, the sum over rows of each row's own squared gradient (Eq. 2 times |S|).
+def add_squared_gradients(fishers: dict[Layer, Tensor], backward: Backward, share: float) -> None:
+    """Eq. 2: add each row's own squared gradient, times `share`, for the layers in `fishers`.
 
     One row's gradient is the outer product of its input and its delta, so the sum of the squares
     is (input²)ᵀ(delta²): one product, and exact.
     """
-    sums = []
-    for x, delta, layer in zip(
-        backward.inputs, backward.deltas, backward.network.layers, strict=True
-    ):
-        blocks = backward.routing.gradients(x.square(), delta.square(), layer)
-        sums.append(torch.stack([squares for _, squares in blocks]).view_as(layer.weight))
-    return sums
+    layers = backward.network.layers
+    for x, delta, layer in zip(backward.inputs, backward.deltas, layers, strict=True):
+        if layer in fishers:
+            blocks = backward.routing.gradients(x * x, delta * delta, layer)
+            for index, (_, squares) in enumerate(blocks):
+                fishers[layer].view(-1, *squares.shape)[index].add_(squares, alpha=share)
 
 
 def consolidate(layer: Layer, fisher: Tensor, strength: float) -> None:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from models.adam import Adam
-from models.ewc import consolidate, squared_gradients
-from models.layer import with_ones
+from models.ewc import add_squared_gradients, consolidate
+from models.layer import Layer, with_ones
 from models.network import Backward, Forward, Network, cross_entropy_delta
 from models.routing import SINGLE, Routing
 from models.settings import Settings
@@ -92,22 +92,17 @@ class Learner:
         body = self.body.forward(x, first)
         return body, self.heads[task].forward(with_ones(body.output), second)
 
-    def _shared(self) -> list[Network]:
-        return [self.body] if self.settings.multi_head else [self.body, self.heads[-1]]
-
-    def fisher(self, x: Tensor, labels: Tensor) -> list[Tensor]:
+    def fisher(self, x: Tensor, labels: Tensor) -> dict[Layer, Tensor]:
         """Eq. 2 on the current task's data, for each layer that all tasks share."""
-        shared = self._shared()
-        totals = [torch.zeros_like(layer.weight) for net in shared for layer in net.layers]
+        shared = self.body.layers + ([] if self.settings.multi_head else self.heads[-1].layers)
+        fishers = {layer: torch.zeros_like(layer.weight) for layer in shared}
         for rows, targets in zip(x.split(ROWS_AT_ONCE), labels.split(ROWS_AT_ONCE), strict=True):
             body, head = self.infer(rows, -1)
-            passes = backpropagate(body, head, cross_entropy_delta(head.output, targets))
-            sums = [s for one in passes if one.network in shared for s in squared_gradients(one)]
-            torch._foreach_add_(totals, sums, alpha=1 / len(x))
-        return totals
+            for backward in backpropagate(body, head, cross_entropy_delta(head.output, targets)):
+                add_squared_gradients(fishers, backward, 1 / len(x))
+        return fishers
 
     def consolidate(self, x: Tensor, labels: Tensor) -> None:
         """Have EWC protect what the current task has learned from `x`."""
-        layers = [layer for network in self._shared() for layer in network.layers]
-        for layer, fisher in zip(layers, self.fisher(x, labels), strict=True):
+        for layer, fisher in self.fisher(x, labels).items():
             consolidate(layer, fisher, self.settings.ewc_strength)

@@ -88,7 +88,8 @@ def test_large_products_are_float32_exact_in_every_layout(shape):
 def test_fisher_is_the_mean_of_squared_per_sample_gradients(small, batch, parameters, monkeypatch):
     monkeypatch.setattr("models.learner.ROWS_AT_ONCE", 16)
     learner, data = small(**parameters), batch(40)
-    assert_close(learner.fisher(data.x, data.labels), plain_fisher(learner, data))
+    fishers = list(learner.fisher(data.x, data.labels).values())
+    assert_close(fishers, plain_fisher(learner, data), rtol=1e-4, atol=1e-9)
 
 
 @pytest.mark.parametrize("strength", [100.0, 1e10])
