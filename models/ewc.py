@@ -6,7 +6,6 @@ is the F_t-weighted mean of the theta_t. So a step costs the same after any numb
 the sum of F_t theta_t instead of the mean would cancel badly in float32 at large strengths.
 """
 
-import torch
 from torch import Tensor
 
 from models.layer import Block, Layer
