@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from analysis.factors import Level
 from analysis.report import rounding
 from analysis.report.layout import NOT_SIGNIFICANT, Table, table
-from analysis.report.naming import Names, level
-from analysis.report.ranking import leading_terms
+from analysis.report.naming import Names
+from analysis.report.ranking import clearest, leading_terms
 from analysis.report.rounding import interval, number, p_value, significant
 from analysis.results import Difference, Estimate, Fit, Mean, Prediction, Source, Term
 
@@ -65,17 +64,18 @@ def _effects(names: Names, most_rows: int) -> Table:
     fit = names.fit
     digits = effect_places(fit)
     shown = leading_terms(fit.terms, most_rows)
+    labels, key = names.terms(shown)
     anova = any(term.df > 1 and term.kind != "block" for term in fit.terms)
     header = ["Factor", "Effect", "% variance", _interval_header(fit), "df", "F", "p", "Holm p", ""]
 
-    def term_row(term: Term) -> list[str]:
+    def term_row(term: Term, label: str) -> list[str]:
         return [
-            names.term(term),
+            label,
             number(term.effect, digits),
             number(term.percent_variance, 2),
             interval(term.ci_low, term.ci_high, digits),
             str(term.df) if anova else "",
-            significant(term.f_value, 3) if anova else "",
+            number(term.f_value, 2) if anova else "",
             p_value(term.p_value),
             p_value(term.p_holm),
             NOT_SIGNIFICANT if term.significant is False else "",
@@ -86,7 +86,7 @@ def _effects(names: Names, most_rows: int) -> Table:
         return [name, "", share, "", df, "", p_value(source.p_value), "", ""]
 
     mean, mean_interval = _with_interval(fit.mean, digits)
-    rows = [["I (mean)", mean, "", mean_interval, *[""] * 5], *map(term_row, shown)]
+    rows = [["I (mean)", mean, "", mean_interval, *[""] * 5], *map(term_row, shown, labels)]
     kept = {term.name for term in shown}
     others = [term for term in fit.terms if term.name not in kept]
     if others:
@@ -97,7 +97,7 @@ def _effects(names: Names, most_rows: int) -> Table:
         rows.append(source_row("Error", fit.error))
     if fit.lack_of_fit:
         rows.append(source_row("of which lack of fit", fit.lack_of_fit))
-    notes = _effects_notes(names, shown, others, digits)
+    notes = [key, *_effects_notes(names, shown, others, digits)]
     return table(f"Effects on {names.response}", header, rows, notes=notes)
 
 
@@ -148,18 +148,6 @@ def _means(names: Names, title: str, means: Sequence[Mean], notes: Sequence[str]
     return table(f"{title}: {names.response}", header, rows, notes=notes)
 
 
-def change(names: Names, difference: Difference) -> str:
-    factor = names.fit.factor(difference.factor)
-    ends: list[Level] = [difference.low, difference.high]
-    return f"{names.factor(factor.name)} ({names.arrow.join(level(factor, end) for end in ends)})"
-
-
-def clearest(differences: Sequence[Difference], most: int) -> list[Difference]:
-    """At most `most` differences in their given order: those with the smallest p-values."""
-    order = sorted(range(len(differences)), key=lambda i: differences[i].estimate.p_value or 0)
-    return [differences[i] for i in sorted(order[:most])]
-
-
 def _differences(
     names: Names, title: str, differences: Sequence[Difference], most_rows: int
 ) -> Table:
@@ -167,7 +155,7 @@ def _differences(
     digits = places([each.estimate for each in shown])
     rows = [
         [
-            change(names, each),
+            names.change(each),
             names.settings(each.at),
             *_with_interval(each.estimate, digits),
             p_value(each.estimate.p_value),

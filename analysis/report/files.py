@@ -14,7 +14,6 @@ from analysis.report.options import FigureOptions
 from analysis.report.page import Picture, page
 from analysis.report.tables import render
 from analysis.results import Fit
-from doe.errors import InputError
 
 MANIFEST = ".written"
 """Lists the last report's files, so that the next can remove those that it does not replace."""
@@ -44,10 +43,7 @@ def write_report(
         "figures.tex": "\n\n".join(_float(each, study) for each in itertools.chain(*pictures)),
     }
     files = {name: f"{text}\n".encode() for name, text in texts.items()} | files
-    try:
-        _replace_folder(folder, files)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write the report: {error.strerror}.") from error
+    _replace_folder(folder, files)
     return [folder / name for name in files]
 
 

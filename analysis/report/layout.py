@@ -3,7 +3,8 @@
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from rich.cells import cell_len
 
@@ -60,7 +61,13 @@ def paragraph(text: str, bullet: str = "") -> str:
 
 
 def as_text(table: Table) -> str:
-    grid = _padded(table, escape.one_line)
+    """Aligned columns; long names continue on the next line."""
+    limit = _name_limit(table, LINE + 10)
+    rows = []
+    for row in table.rows:
+        parts = [textwrap.wrap(cell, limit, break_long_words=False) for cell in row[: table.names]]
+        rows += zip_longest(*parts, *([cell] for cell in row[table.names :]), fillvalue="")
+    grid = _padded(replace(table, rows=tuple(rows)), escape.one_line)
     head, *body = ("  ".join(row).rstrip() for row in grid)
     rule = "-" * max(map(cell_len, [head, *body]))
     return "\n".join([paragraph(table.title), head, rule, *body, *map(paragraph, table.notes)])
@@ -77,11 +84,7 @@ def as_markdown(table: Table) -> str:
 
 def as_latex(table: Table, label: str) -> str:
     """A booktabs float: one column wide if it fits, else across the page with long names broken."""
-    widths = [max(map(cell_len, column)) for column in zip(table.header, *table.rows, strict=True)]
-    spare = _PAGE - sum(widths[table.names :]) - _GAP * len(widths)
-    limit = max(spare, 12)
-    while limit > 12 and sum(min(width, limit) for width in widths[: table.names]) > spare:
-        limit -= 1
+    widths, limit = _widths([table.header, *table.rows]), _name_limit(table, _PAGE)
 
     def line(row: Sequence[str], numbers: Callable[[str], str]) -> str:
         names = [_latex_name(cell, limit) for cell in row[: table.names]]
@@ -111,7 +114,12 @@ def as_latex(table: Table, label: str) -> str:
 
 def latex_prose(text: str) -> str:
     """Escaped text in which a line may end inside a long name, after `_` or `/`."""
-    return re.sub(r"(?<=\w{4})(\\_|/)(?=\w{3})", r"\1\\allowbreak{}", escape.latex(text))
+    return " ".join(
+        re.sub(r"\\_|/", r"\g<0>\\allowbreak{}", escape.latex(word))
+        if len(word) > 20
+        else escape.latex(word)
+        for word in text.split(" ")
+    )
 
 
 def _latex_name(cell: str, limit: int) -> str:
@@ -127,9 +135,23 @@ def _latex_number(cell: str) -> str:
     return "$" + math.replace(", ", r",\,").replace("<", "{<}") + "$"
 
 
+def _widths(grid: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+
+
+def _name_limit(table: Table, line: int) -> int:
+    """The most characters that a column of names can have if a row is to fit in `line`."""
+    widths = _widths([table.header, *table.rows])
+    spare = line - sum(widths[table.names :]) - _GAP * len(widths)
+    limit = max(spare, 12)
+    while limit > 12 and sum(min(width, limit) for width in widths[: table.names]) > spare:
+        limit -= 1
+    return limit
+
+
 def _padded(table: Table, escaped: Callable[[str], str]) -> list[list[str]]:
     grid = [[escaped(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+    widths = _widths(grid)
 
     def pad(cell: str, column: int) -> str:
         space = " " * (widths[column] - cell_len(cell))

@@ -15,7 +15,8 @@ def methods(fit: Fit) -> str:
     names = Names(fit)
     factors = listed([names.direction(factor.name) for factor in fit.factors], len(fit.factors))
     sentences = [
-        f"We measured {names.response} while varying {factors} (design: {fit.design}).",
+        f"We measured {names.response} while varying {factors}.",
+        f"Design: {names.design}.",
         f"All runs had {names.fixed}." if fit.fixed else "",
         _runs(fit),
         *(_conduct(fit.study) if fit.study else [_UNKNOWN_CONDUCT]),
@@ -83,7 +84,9 @@ def _model(fit: Fit) -> str:
     order = max((len(set(term.factors)) for term in fit.terms), default=1)
     parts = ["main effects"]
     if order > 1:
-        parts.append(f"interactions of {'two' if order == 2 else f'up to {order}'} factors")
+        parts.append(
+            "two-factor interactions" if order == 2 else f"interactions of up to {order} factors"
+        )
     kinds = {term.kind for term in fit.terms}
     extras = {"quadratic": "quadratic terms", "curvature": "a curvature term", "block": "blocks"}
     parts += [words for kind, words in extras.items() if kind in kinds]
@@ -103,7 +106,7 @@ def _inference(fit: Fit) -> str:
         return f"No intervals or p-values are given (error model: {fit.error_model})."
     pairs = " Pairwise differences are adjusted by Tukey's method." if fit.pairwise else ""
     return (
-        f"Confidence intervals are at the {percent(fit.confidence)} level, and they and all "
-        f"p-values rest on {fit.error_model}. P-values are given raw and with Holm's correction "
+        f"Confidence intervals are at the {percent(fit.confidence)} level. They and all p-values "
+        f"share one error model: {fit.error_model}. P-values are given raw and with Holm's correction "
         f"over the model's terms.{pairs}"
     )

@@ -1,13 +1,18 @@
 """What factors, terms and settings are called: as users type them, or as a paper prints them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from string import ascii_uppercase
 
 from analysis.factors import Factor, Level, level_text
-from analysis.results import Fit, Term
+from analysis.results import Difference, Fit, Term
 from doe.privacy import shareable_default
 
 ALIASES_SHOWN = 2
+LONGEST_TERM = 56
+_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class Names:
 
     fit: Fit
     paper: bool = True
+    letters: bool = False
 
     @property
     def arrow(self) -> str:
@@ -27,6 +33,17 @@ class Names:
         name = response.label if self.paper else response.name
         detail = response.scale or response.unit
         return f"{name} ({detail})" if detail else name
+
+    @property
+    def design(self) -> str:
+        """The design in words; on paper, `2^(5-1)` is set with a raised exponent."""
+        if not self.paper:
+            return self.fit.design
+        return re.sub(
+            r"(?<=\d)\^(?:\(([\d-]+)\)|(\d+))",
+            lambda match: (match[1] or match[2]).translate(_RAISED),
+            self.fit.design,
+        )
 
     def factor(self, name: str) -> str:
         return self.fit.factor(name).label if self.paper else name
@@ -42,6 +59,11 @@ class Names:
         levels = (self.arrow if len(ends) == 2 else ", ").join(ends)
         return f"{self.factor(name)} ({levels}{' ' + factor.unit if factor.unit else ''})"
 
+    def change(self, difference: Difference, named: bool = True) -> str:
+        factor = self.fit.factor(difference.factor)
+        ends = level(factor, difference.low) + self.arrow + level(factor, difference.high)
+        return f"{self.factor(factor.name)} ({ends})" if named else ends
+
     def settings(self, settings: Mapping[str, Level]) -> str:
         known = {factor.name: factor for factor in self.fit.factors}
         return ", ".join(
@@ -51,20 +73,42 @@ class Names:
             for name, value in settings.items()
         )
 
+    def terms(self, terms: Sequence[Term], directed: bool = True) -> tuple[list[str], str]:
+        """A name for each term, and a key to any letter that those names leave unexplained.
+
+        Where an interaction's name would be too long to take in, factors go by letters.
+        """
+        plain = [self.term(term, directed) for term in terms]
+        joint = [len(term.factors) > 1 or bool(term.aliases) for term in terms]
+        if max(map(len, itertools.compress(plain, joint)), default=0) <= LONGEST_TERM:
+            return plain, ""
+        lettered = replace(self, letters=True)
+        named = {term.factors[0] for term in terms if len(term.factors) == 1}
+        rest = [factor.name for factor in self.fit.factors if factor.name not in named]
+        return [lettered.term(term, directed) for term in terms], self.key(rest)
+
     def term(self, term: Term, directed: bool = True) -> str:
         """A main effect with its direction, and an aliased term as one chain."""
         if term.kind == "block":
             confounded = self._shortened(term.aliases, ", ")
             return f"{term.name} (confounded with {confounded})" if confounded else term.name
-        if term.kind == "quadratic" and self.paper:
-            name = self.factor(term.factors[0]) + "²"
-        elif directed and len(term.factors) == 1 and term.df == 1:
-            name = self.direction(term.factors[0])
-        elif term.factors and self.paper:
-            name = " × ".join(map(self.factor, term.factors))
+        if len(term.factors) == 1:
+            (factor,) = term.factors
+            name = self.direction(factor) if directed and term.df == 1 else self.factor(factor)
+            name = f"{self.letter(factor)}: {name}" if self.letters else name
+        elif term.kind == "quadratic":
+            name = self._product(term.factors[:1]) + ("²" if self.paper else "^2")
         else:
-            name = term.name
+            name = self._product(term.factors) or term.name
         return f"{name} = {self._shortened(term.aliases, ' = ')}" if term.aliases else name
+
+    def letter(self, name: str) -> str:
+        index = [factor.name for factor in self.fit.factors].index(name)
+        return ascii_uppercase[index] if len(self.fit.factors) <= 26 else f"X{index + 1}"
+
+    def key(self, factors: Sequence[str]) -> str:
+        entries = [f"{self.letter(name)}: {self.direction(name)}" for name in factors]
+        return "; ".join(entries) + "." if entries else ""
 
     @property
     def fixed(self) -> str:
@@ -76,11 +120,16 @@ class Names:
         more = ["…" if self.paper else "..."] if len(aliases) > ALIASES_SHOWN else []
         return separator.join([*map(self._alias, aliases[:ALIASES_SHOWN]), *more])
 
+    def _product(self, factors: Sequence[str]) -> str:
+        parts = map(self.letter if self.letters else self.factor, factors)
+        return (" × " if self.paper else ":").join(parts)
+
     def _alias(self, alias: str) -> str:
         parts = alias.removeprefix("-").split(":")
-        if not self.paper or not set(parts) <= {factor.name for factor in self.fit.factors}:
+        if not set(parts) <= {factor.name for factor in self.fit.factors}:
             return alias
-        return ("−" if alias.startswith("-") else "") + " × ".join(map(self.factor, parts))
+        minus = "−" if self.paper else "-"
+        return minus * alias.startswith("-") + self._product(parts)
 
 
 def level(factor: Factor, value: Level) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from analysis.factors import Factor
-from analysis.results import Fit, Term
+from analysis.results import Difference, Fit, Term
 
 
 def by_size(terms: Sequence[Term]) -> list[Term]:
@@ -28,3 +28,9 @@ def ranked_factors(fit: Fit) -> list[Factor]:
         )
 
     return sorted(fit.factors, key=sizes, reverse=True)
+
+
+def clearest(differences: Sequence[Difference], most: int) -> list[Difference]:
+    """At most `most` differences in their given order: those with the smallest p-values."""
+    order = sorted(range(len(differences)), key=lambda i: differences[i].estimate.p_value or 0)
+    return [differences[i] for i in sorted(order[:most])]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from analysis.report import escape
 from analysis.report.content import effect_places, extremes, places
-from analysis.report.naming import Names, level
+from analysis.report.naming import Names
 from analysis.report.rounding import number, significant
 from analysis.results import Difference, Estimate, Fit, Mean, Source
 
@@ -99,7 +99,7 @@ def _other_rows(names: Names) -> Iterator[Row]:
     for name, point in extremes(fit).items():
         one_run = Estimate(point.estimate.value, ci_low=point.pi_low, ci_high=point.pi_high)
         yield from _mean_rows(names, name.lower(), [Mean(point.settings, point.estimate)])
-        yield from _mean_rows(names, f"{name.lower()}, one run", [Mean(point.settings, one_run)])
+        yield from _mean_rows(names, f"{name.lower()} run", [Mean(point.settings, one_run)])
     if surface := fit.surface:
         if surface.stationary:
             yield from _mean_rows(names, f"stationary {surface.kind}", [surface.stationary])
@@ -116,8 +116,7 @@ def _mean_rows(names: Names, kind: str, means: Sequence[Mean]) -> Iterator[Row]:
 def _difference_rows(names: Names, kind: str, differences: Sequence[Difference]) -> Iterator[Row]:
     digits = places([each.estimate for each in differences])
     for each in differences:
-        factor = names.fit.factor(each.factor)
-        change = f"{level(factor, each.low)} -> {level(factor, each.high)}"
+        change = names.change(each, named=False)
         yield {
             "kind": kind,
             "term": each.factor,

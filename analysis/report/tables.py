@@ -39,7 +39,7 @@ def setup(names: Names) -> list[str]:
     """Sentences on what was run."""
     fit = names.fit
     fixed = [f"Fixed: {names.fixed}."] if fit.fixed else []
-    return [f"{fit.name}: {fit.design}; {fit.n_runs} runs.", *fixed]
+    return [f"{fit.name}: {names.design}; {fit.n_runs} runs.", *fixed]
 
 
 def remarks(fit: Fit) -> list[str]:

@@ -38,19 +38,26 @@ def cube(
     labels = dict(zip(run, value_labels(list(run.values())), strict=True))
 
     wide = style.inches(width)
-    side = 1.3 if width == "single" else 2.2
+    side = 1.2 if width == "single" else 2.2
     edges = np.array([[side, 0], [0, side], [0.45 * side, 0.36 * side]])
-    across = style.wrap(names.direction(chosen[0].name), side + 0.3, LABEL)
-    up = style.wrap(names.direction(chosen[1].name), 1.3 * side, LABEL)
+    left = wide / 2 - 0.8 * side - 0.1
+    rooms = [side + 0.3, 1.3 * side, wide - left - 1.3 * side - 0.27]
+    titles = [names.direction(factor.name) for factor in chosen]
+    key = ""
+    if any(
+        style.narrowest(text) * LABEL / style.SMALL > room or style.text_width(text) > 1.7 * room
+        for text, room in zip(titles, rooms, strict=True)
+    ):
+        titles = [names.letter(factor.name) for factor in chosen]
+        key = names.key([factor.name for factor in chosen])
+    across, up, back = map(style.wrap, titles, rooms, [LABEL] * 3)
     title = style.wrap(names.response, wide - 0.3, LABEL)
     rest = others(fit, [factor.name for factor in chosen], held)
     gaps = "An empty corner was not run." if len(run) < 8 else ""
-    note = style.wrap(f"Observed means. {gaps} {rest}".replace("  ", " "), wide - 0.2, 6.5)
+    note = style.wrap(" ".join(filter(None, [key, "Observed means.", gaps, rest])), wide - 0.2, 6.5)
 
     # The axes' unit is the inch, with the origin at the cube's front lower left corner.
-    left = max(wide / 2 - 0.8 * side - 0.15, 0.36 + 0.14 * style.lines(up))
-    back = style.wrap(names.direction(chosen[2].name), wide - left - 1.3 * side - 0.3, LABEL)
-    below = max(0.27 + 0.14 * style.lines(across), 0.14 * style.lines(back)) + 0.05
+    below = max(0.27 + 0.14 * style.lines(across), 0.14 * style.lines(back)) + 0.08
     bottom = below + style.lines(note) * style.LINE + 0.05
     top = 1.36 * side + 0.25 + 0.14 * style.lines(title)
     figure = PaperFigure(figsize=(wide, bottom + top))

@@ -27,7 +27,8 @@ def half_normal(fit: Fit, *, width: str = "single") -> PaperFigure:
     quantiles = ndtri(0.5 + _plotting_positions(len(terms)) / 2)[::-1]
     clear = np.array([bool(term.significant) for term in terms])
     named = list(np.flatnonzero(clear)[:MOST_NAMED]) or [0, 1, 2]
-    labels = [style.wrap(names.term(terms[i], directed=False), 0.36 * wide) for i in named]
+    labels, key = names.terms([terms[i] for i in named], directed=False)
+    labels = [style.wrap(label, 0.36 * wide) for label in labels]
     heights = np.array([style.lines(label) + 0.4 for label in labels]) * style.LINE
     tall = max(1.9 if width == "single" else 2.6, heights.sum() + 0.1)
     caption = (
@@ -50,10 +51,15 @@ def half_normal(fit: Fit, *, width: str = "single") -> PaperFigure:
         if chosen.any():
             look = {"color": colour, "mfc": face, "ms": 3.4, "clip_on": False, "zorder": 3}
             entries.append((axes.plot(quantiles[chosen], sizes[chosen], "o", **look)[0], label))
-    if noise := fit.lenth.pse if fit.lenth else terms[-1].se:
-        (line,) = axes.plot([0, right], [0, noise * right], "--", color=style.INK, linewidth=0.7)
+    # With paired seeds or failed runs each effect has its own noise, and no one line stands for it.
+    errors = np.array([fit.lenth.pse if fit.lenth else term.se for term in terms], dtype=float)
+    if errors[0] > 0 and np.allclose(errors, errors[0], rtol=0.1, atol=0):
+        (line,) = axes.plot(
+            [0, right], [0, errors[0] * right], "--", color=style.INK, linewidth=0.7
+        )
         entries.append((line, "Noise alone"))
     style.add_legend(figure, entries)
+    style.add_note(figure, key)
 
     # The names stand in a column beside the plot, where no point can lie under them.
     leader = {"arrowstyle": "-", "color": style.PALE, "linewidth": 0.5, "relpos": (0, 0.5)}

@@ -38,9 +38,8 @@ def factor_panels(
     """A panel for each factor, which is its x axis; `label` names the shared y axis."""
     label = style.wrap(label, PANEL_HEIGHT, style.LABEL)
     room = style.inches(width) - 0.5 - 0.14 * style.lines(label)
-    levels = max(5 if factor.continuous else len(factor.levels) for factor in factors)
-    needed = max(1.1 if slim else 1.8, 0.28 * levels)
-    shape = style.grid_shape(len(factors), min(max(int(room / needed), 1), 4))
+    needed = max(1.1 if slim else 1.8, *map(_least_width, factors))
+    shape = style.grid_shape(len(factors), min(max(int(room / needed), 1), 5))
     figure = style.new_figure(width, 0.05, caption)
     panels = style.add_panels(figure, len(factors), shape, share_y=True)
     heights = [
@@ -52,7 +51,15 @@ def factor_panels(
         style.grow(figure, PANEL_HEIGHT + 0.1 + max(heights[first : first + shape[1]]))
     for axes in panels:
         axes.grid(axis="y")
+    figure.align_xlabels()
     return figure, panels
+
+
+def _least_width(factor: Factor) -> float:
+    if factor.continuous:
+        return 1.5
+    word = max(style.narrowest(level(factor, value)) for value in factor.levels)
+    return len(factor.levels) * (word + 0.08) + 0.12
 
 
 @styled
@@ -63,7 +70,9 @@ def main_effects(fit: Fit, *, width: str | None = None) -> PaperFigure:
     width = width or ("single" if len(factors) <= 2 else "double")
     figure, panels = factor_panels(names, factors, names.response, width, caption)
     for axes, factor in zip(panels, factors, strict=True):
-        _profile(axes, fit, Scale(factor), {}, style.series(0), style.GREY, spread=0.16)
+        unordered = len(factor.levels) > 2 and not factor.numeric
+        look = style.series(0) | ({"linestyle": ""} if unordered else {})
+        _profile(axes, fit, Scale(factor), {}, look, style.GREY, spread=0.16)
     if len(factors) < len(fit.factors):
         style.add_note(figure, f"The {len(factors)} largest of {len(fit.factors)} factors.")
     return figure
@@ -111,7 +120,7 @@ def interactions(
     if len(pairs) > 1:
         rest = f"{others(fit, [f.name for f in fit.factors], held)} {_other_factors(fit)}"
     warnings = [alias_warning(fit, along, by) for along, by in pairs]
-    style.add_note(figure, " ".join([rest, *warnings]).strip())
+    style.add_note(figure, rest, *warnings)
     return figure
 
 
@@ -127,7 +136,7 @@ def _largest_pairs(fit: Fit, held: Mapping[str, Level]) -> list[list[Factor]]:
 
 def _marks(fit: Fit) -> str:
     level = "" if fit.errors == "none" else f" with {percent(fit.confidence)} confidence intervals"
-    return f"Small dots are single runs; the lines join the model's means{level}."
+    return f"Small dots are single runs, under the model's means{level}."
 
 
 def _other_factors(fit: Fit) -> str:

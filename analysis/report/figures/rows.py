@@ -8,15 +8,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from analysis.report.content import change, clearest
 from analysis.report.figures import style
 from analysis.report.figures.style import BLUE, INK, ORANGE, PALE, PaperFigure, Unsuited, styled
 from analysis.report.naming import Names
-from analysis.report.ranking import by_size
+from analysis.report.ranking import by_size, clearest
 from analysis.report.rounding import known, percent
 from analysis.results import Estimate, Fit, Term
 
 MOST_ROWS = 15
+MOST_PAIRS = 28
 
 
 def by_effect(fit: Fit) -> list[Term]:
@@ -41,11 +41,12 @@ def effects(fit: Fit, *, width: str = "single") -> PaperFigure:
         raise Unsuited("no term has a single effect; draw `differences` instead")
     names, shown = Names(fit), terms[:MOST_ROWS]
     caption = f"Effects on {names.response}{_intervals(fit)}, largest first."
-    figure, axes, y = _rows([names.term(term) for term in shown], width, caption)
+    labels, key = names.terms(shown)
+    figure, axes, y = _rows(labels, width, caption)
     estimates = [Estimate(t.effect or 0, ci_low=t.ci_low, ci_high=t.ci_high) for t in shown]
     _forest(figure, axes, y, estimates, [term.significant for term in shown], fit.confidence)
     _label(figure, axes, f"Effect on {names.response}")
-    style.add_note(figure, _left_out(len(terms), "largest effects"))
+    style.add_note(figure, _left_out(len(shown), len(terms), "largest effects"), key)
     return figure
 
 
@@ -54,20 +55,23 @@ def differences(fit: Fit, *, width: str = "single") -> PaperFigure:
     """Adjusted pairwise differences between the levels of factors that have three or more."""
     if not fit.pairwise:
         raise Unsuited("pairwise differences need a factor of three or more levels")
-    names, shown = Names(fit), clearest(fit.pairwise, MOST_ROWS)
+    names, shown = Names(fit), clearest(fit.pairwise, MOST_PAIRS)
     caption = (
         f"Differences in {names.response} between levels{_intervals(fit)}, "
         "adjusted for the number of pairs."
     )
-    figure, axes, y = _rows([change(names, each) for each in shown], width, caption)
+    factors = list(dict.fromkeys(each.factor for each in shown))
+    labels = [names.change(each, named=len(factors) > 1) for each in shown]
+    figure, axes, y = _rows(labels, width, caption)
     estimates = [each.estimate for each in shown]
     clear = [
         not each.ci_low <= 0 <= each.ci_high if known(each.ci_low) and known(each.ci_high) else None
         for each in estimates
     ]
     _forest(figure, axes, y, estimates, clear, fit.confidence)
-    _label(figure, axes, f"Difference in {names.response}")
-    style.add_note(figure, _left_out(len(fit.pairwise), "clearest differences"))
+    by = f" by {names.axis(factors[0])}" if len(factors) == 1 else ""
+    _label(figure, axes, f"Difference in {names.response}{by}")
+    style.add_note(figure, _left_out(len(shown), len(fit.pairwise), "clearest differences"))
     return figure
 
 
@@ -79,14 +83,17 @@ def variance(fit: Fit, *, width: str = "single") -> PaperFigure:
         raise Unsuited("the response does not vary")
     names = Names(fit)
     shown = terms if len(terms) <= MOST_ROWS else terms[: MOST_ROWS - 1]
-    bars = [(names.term(term, directed=False), term.percent_variance or 0, BLUE) for term in shown]
+    labels, key = names.terms(shown, directed=False)
+    bars = [(label, t.percent_variance or 0, BLUE) for label, t in zip(labels, shown, strict=True)]
     if rest := terms[len(shown) :]:
         share = sum(term.percent_variance or 0 for term in rest)
         bars.append((f"{len(rest)} smaller terms", share, BLUE))
     if fit.error.df and known(fit.error.percent_variance):
         bars.append(("Error", fit.error.percent_variance, PALE))
     caption = f"Share of the variation in {names.response} that each term explains."
-    return _shares(bars, width, caption, f"% of variance in {fit.response.label}")
+    figure = _shares(bars, width, caption, f"% of variance in {fit.response.label}")
+    style.add_note(figure, key)
+    return figure
 
 
 @styled
@@ -105,7 +112,8 @@ def pareto(fit: Fit, *, width: str = "single") -> PaperFigure:
     terms = contrasts(fit)
     names, shown = Names(fit), terms[:MOST_ROWS]
     caption = f"Pareto chart of the effects on {names.response}."
-    figure, axes, y = _rows([names.term(term) for term in shown], width, caption)
+    labels, key = names.terms(shown)
+    figure, axes, y = _rows(labels, width, caption)
     values = np.array([term.effect for term in shown], dtype=float)
     colours = [BLUE if value >= 0 else ORANGE for value in values]
     axes.barh(y, abs(values), height=0.9, color=colours, linewidth=0)
@@ -126,7 +134,7 @@ def pareto(fit: Fit, *, width: str = "single") -> PaperFigure:
         entries.append((line, "Simultaneous margin"))
     style.add_legend(figure, entries)
     _label(figure, axes, f"Absolute effect on {names.response}")
-    style.add_note(figure, _left_out(len(terms), "largest effects"))
+    style.add_note(figure, _left_out(len(shown), len(terms), "largest effects"), key)
     return figure
 
 
@@ -134,8 +142,8 @@ def _intervals(fit: Fit) -> str:
     return "" if fit.errors == "none" else f" with {percent(fit.confidence)} confidence intervals"
 
 
-def _left_out(count: int, what: str) -> str:
-    return f"The {MOST_ROWS} {what} of {count}." if count > MOST_ROWS else ""
+def _left_out(shown: int, count: int, what: str) -> str:
+    return f"The {shown} {what} of {count}." if count > shown else ""
 
 
 def _rows(labels: Sequence[str], width: str, caption: str) -> tuple[PaperFigure, Axes, np.ndarray]:
@@ -149,7 +157,7 @@ def _rows(labels: Sequence[str], width: str, caption: str) -> tuple[PaperFigure,
     axes.set_yticks(y, wrapped)
     axes.set_ylim(heights.sum() + margin, -margin)
     axes.tick_params(axis="y", length=0, pad=4)
-    axes.xaxis.set_major_locator(MaxNLocator(3 if width == "single" else 7, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(4 if width == "single" else 7, steps=[1, 2, 5, 10]))
     return figure, axes, y
 
 
@@ -197,6 +205,7 @@ def _shares(
     drawn = axes.barh(y, shares, height=0.9, color=colours, linewidth=0)
     axes.bar_label(drawn, [f"{share:.1f}" for share in shares], padding=2)
     axes.set_xlim(0, 1.25 * max(*shares, 1))
+    axes.locator_params(axis="x", nbins=6)
     axes.set_xticks([x for x in axes.get_xticks() if x <= min(100, axes.get_xlim()[1])])
     _label(figure, axes, label)
     return figure

@@ -10,6 +10,7 @@ from analysis.factors import Factor, Level
 from analysis.report.figures import style
 from analysis.report.naming import Names, level
 from analysis.results import Fit
+from analysis.words import listed
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def label_x(axes: Axes, names: Names, scale: Scale, length: float, margin: float
     rotation = 0
     if not scale.factor.continuous:
         wrapped = [style.wrap(label, slot - 0.07) for label in labels]
-        if style.lines(*wrapped) == 1 or slot > 0.6:
+        if max(map(style.narrowest, labels)) <= slot - 0.07 and style.lines(*wrapped) <= 5:
             labels = wrapped
         else:
             rotation = 90
@@ -101,13 +102,13 @@ def others(fit: Fit, drawn: Iterable[str], hold: Mapping[str, Level]) -> str:
     names, drawn = Names(fit), set(drawn)
     rest = [factor for factor in fit.factors if factor.name not in drawn | set(hold)]
 
-    def listed(factors: list[Factor]) -> str:
+    def named(factors: list[Factor]) -> str:
         labels = [factor.label for factor in factors]
-        return ", ".join(labels) if len(labels) <= 3 else f"the other {len(labels)} factors"
+        return listed(labels) if len(labels) <= 3 else f"{len(labels)} other factors"
 
     parts = [f"At {names.settings(hold)}."] if hold else []
     if averaged := [factor for factor in rest if not factor.continuous]:
-        parts.append(f"Averaged over {listed(averaged)}.")
+        parts.append(f"Averaged over {named(averaged)}.")
     if centred := [factor for factor in rest if factor.continuous]:
-        parts.append(f"With {listed(centred)} at the centre.")
+        parts.append(f"With {named(centred)} at the centre.")
     return " ".join(parts)

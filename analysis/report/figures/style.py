@@ -69,6 +69,7 @@ _RC: dict[str, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "doe",
 }
+_AFTER_PUNCTUATION = r"(?<=[_/,=-])|(?<=\.)(?!\d)"
 _NO_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 P = ParamSpec("P")
@@ -218,9 +219,9 @@ def add_legend(
     grow(figure, legend(figure, entries, title, room, loc="outside upper center"))
 
 
-def add_note(figure: Figure, note: str) -> None:
+def add_note(figure: Figure, *sentences: str) -> None:
     """Small print under the panels; the figure grows to hold it."""
-    if note:
+    if note := " ".join(filter(None, sentences)):
         text = wrap(note, figure.get_figwidth() - 0.2, SMALL - 0.5)
         figure.supxlabel(text, fontsize=SMALL - 0.5, color=NOTE)
         grow(figure, lines(text) * LINE + 0.05)
@@ -242,6 +243,11 @@ def text_width(text: str, size: float = SMALL) -> float:
     return max(sum(map(_advance, line)) for line in text.split("\n")) * size / 72
 
 
+def narrowest(text: str) -> float:
+    """The least width at which `wrap` breaks no word apart."""
+    return max(map(text_width, re.split(f" |{_AFTER_PUNCTUATION}", one_line(text))))
+
+
 def lines(*texts: str) -> int:
     return max(text.count("\n") + 1 for text in texts)
 
@@ -249,10 +255,17 @@ def lines(*texts: str) -> int:
 def wrap(text: str, width: float, size: float = SMALL) -> str:
     """`text` on lines of at most `width` inches. Nothing is cut off.
 
-    Lines end at spaces; in a word that is too long, after punctuation; failing that, anywhere.
+    Lines end between phrases or else at a space; in a word that is too long, after punctuation;
+    failing that, anywhere.
     """
     pieces = [one_line(text)]
-    for pattern in (r"(?<= )", r"(?<=[_/.,=-])", r"(?<=.)"):
+    for pattern in (
+        r"(?<=; )",
+        r"(?<= )(?=\(|= [^…])",
+        r"(?<= )(?!= …|…)",
+        _AFTER_PUNCTUATION,
+        r"(?<=.)",
+    ):
         pieces = [
             part
             for piece in pieces

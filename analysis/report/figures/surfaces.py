@@ -62,7 +62,7 @@ def height_labels(ticks: np.ndarray) -> list[str]:
 
 def short_ticks(scale: Scale, letters: str) -> tuple[list[float], list[str], str]:
     """Ticks for a slanting axis. Levels too long for it become letters, which the key explains."""
-    positions, labels = scale.ticks(1.3)
+    positions, labels = scale.ticks(0.9)
     room = 0.6 if len(labels) <= 4 else 0.2
     if scale.smooth or max(map(style.text_width, labels)) <= room:
         return positions, labels, ""
@@ -188,8 +188,7 @@ def contour(
     bar.ax.spines[:].set_visible(False)
     numbered = _draw_means(axes, land, length, tall)
     marks = "Numbers: observed means." if numbered else "Dots: settings that were run."
-    parts = [marks, _mark_stationary(axes, fit, land), land.note]
-    style.add_note(figure, " ".join(filter(None, parts)))
+    style.add_note(figure, marks, _mark_stationary(axes, fit, land), land.note)
     return figure
 
 

@@ -120,7 +120,7 @@ def terrain(
         columns = [x.positions(xs), y.positions(ys), list(means.values()), predict(list(means))]
         points = np.column_stack(columns)
     drawn = [factor.name for factor in factors]
-    notes = [_reading(x, y), others(fit, drawn, held), alias_warning(fit, *factors)]
+    notes = [_reading(fit, x, y), others(fit, drawn, held), alias_warning(fit, *factors)]
     return Terrain(x, y, patches, points, " ".join(filter(None, notes)))
 
 
@@ -157,8 +157,8 @@ def alias_warning(fit: Fit, first: Factor, second: Factor) -> str:
     pair = sorted([first.name, second.name])
     terms = [term for term in fit.terms if sorted(term.factors) == pair]
     if not terms:
-        return "The model has no separate term for their interaction."
-    return f"Aliased: {Names(fit).term(terms[0])}." if terms[0].aliases else ""
+        return f"The model has no term of its own for {first.label} × {second.label}."
+    return f"The terms {Names(fit).term(terms[0])} are aliased." if terms[0].aliases else ""
 
 
 def _fits_an_axis(factor: Factor) -> bool:
@@ -180,9 +180,11 @@ def _stretches(scale: Scale, steps: int, half_tile: float) -> list[tuple[np.ndar
     ]
 
 
-def _reading(x: Scale, y: Scale) -> str:
+def _reading(fit: Fit, x: Scale, y: Scale) -> str:
     straight = [scale for scale in (x, y) if scale.smooth and not scale.factor.continuous]
-    if straight:
-        along = f"along {straight[0].factor.label}" if len(straight) == 1 else "between the levels"
-        return f"Straight interpolation {along}: a two-level fit has no curvature."
-    return ""
+    if not straight:
+        return ""
+    along = f"along {straight[0].factor.label}" if len(straight) == 1 else "between the levels"
+    tested = any(term.kind == "curvature" for term in fit.terms)
+    curvature = "is tested at the centre, but not drawn" if tested else "was not measured"
+    return f"Straight interpolation {along}; curvature {curvature}."
