@@ -17,9 +17,7 @@ def tables(names: Names, most_rows: int) -> dict[str, Table]:
         "effects": _effects(names, most_rows),
         "components": _components(fit),
         "means": _means(names, "Marginal means", fit.means),
-        "pairwise": _differences(
-            names, "Pairwise differences, adjusted for multiplicity", fit.pairwise, most_rows
-        ),
+        "pairwise": _differences(names, "Pairwise differences", fit.pairwise, most_rows),
         "simple": _differences(
             names, "Effects at each level of an interacting factor", fit.simple_effects, most_rows
         ),
@@ -108,6 +106,8 @@ def _effects_notes(names: Names, shown: list[Term], others: list[Term], digits: 
         notes.append("An effect is twice the coefficient, with each factor's range coded -1 to +1.")
     elif any(term.effect is not None and term.factors for term in shown):
         notes.append("An effect is the mean at the high level minus the mean at the low level.")
+    if names.paper:
+        notes.append(names.goal.strip())
     if any(term.significant is False for term in shown):
         level = rounding.percent(round(1 - fit.confidence, 10))
         notes.append(f"{NOT_SIGNIFICANT}: not significant at {level}, before Holm's correction.")
@@ -162,7 +162,8 @@ def _differences(
         ]
         for each in shown
     ]
-    notes = []
+    simple = any(each.at for each in differences)
+    notes = ["Not adjusted for multiplicity." if simple else "Adjusted by Tukey's method."]
     if len(shown) < len(differences):
         notes.append(f"The clearest {len(shown)} of {len(differences)}; the CSV table lists all.")
     header = ["Change", "At", "Difference", _interval_header(names.fit), "p"]

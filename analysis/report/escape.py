@@ -12,6 +12,7 @@ def _greek_command(letter: str) -> str:
 
 
 _MATH = {letter: "\\" + _greek_command(letter) for letter in _GREEK} | {
+    "$": r"\mathdollar",  # `\$` would bring in a bitmap font on a small TeX installation
     "→": r"\to",
     "×": r"\times",
     "±": r"\pm",
@@ -27,11 +28,12 @@ _MATH = {letter: "\\" + _greek_command(letter) for letter in _GREEK} | {
 
 # Brackets and the star are braced since `\\` and booktabs' rules would take them as arguments.
 _LATEX = str.maketrans(
-    {char: "\\" + char for char in "_&%$#{}"}
+    {char: "\\" + char for char in "_&%#{}"}
     | {char: "{" + char + "}" for char in "[]*"}
     | {char: rf"\ensuremath{{{command}}}" for char, command in _MATH.items()}
     | {char: rf"\textsuperscript{{{n}}}" for n, char in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
     | {char: rf"\textsubscript{{{n}}}" for n, char in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+    | {char: rf"{{\fontencoding{{T1}}\selectfont {char}}}" for char in "ąęįųĄĘĮŲþÞðÐđĐŋŊ«»‹›„‚"}
     | {
         "⁻": r"\textsuperscript{\ensuremath{-}}",
         "\\": r"\textbackslash{}",

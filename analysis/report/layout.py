@@ -99,7 +99,7 @@ def as_latex(table: Table, label: str) -> str:
             r"  \centering",
             rf"  \caption{{{latex_prose(caption)}}}",
             rf"  \label{{tab:{label}}}",
-            r"  \smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"  \medskip\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"  \begin{{tabular}}{{@{{}}{columns}@{{}}}}",
             r"    \toprule",
             line(table.header, escape.latex),

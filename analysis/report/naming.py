@@ -35,6 +35,12 @@ class Names:
         return f"{name} ({detail})" if detail else name
 
     @property
+    def goal(self) -> str:
+        """A sentence to append, when the response has a known direction."""
+        lower = self.fit.response.lower_is_better
+        return "" if lower is None else f" {'Lower' if lower else 'Higher'} is better."
+
+    @property
     def design(self) -> str:
         """The design in words; on paper, `2^(5-1)` is set with a raised exponent."""
         if not self.paper:

@@ -55,7 +55,7 @@ def _section(fit: Fit, pictures: Sequence[Picture], options: FigureOptions) -> d
     return {
         "fit": fit,
         "response": names.response,
-        "setup": setup(names),
+        "setup": setup(names, "Design"),
         "tables": tables(names, SCREEN_ROWS),
         "pictures": pictures,
         "scenes": scenes,

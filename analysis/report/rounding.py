@@ -1,10 +1,12 @@
 """Numbers as text, with the digits that their uncertainty supports.
 
 An estimate ends at the second significant digit of a quarter of its interval's width, which is
-about its standard error. A column shares one precision, that of its narrowest interval.
+about its standard error. A column shares one precision, that of its median interval, or more
+where its narrowest would keep no digit.
 """
 
 import math
+import statistics
 from collections.abc import Iterable
 from typing import TypeGuard
 
@@ -25,7 +27,7 @@ def decimals(estimates: Iterable[float | None], intervals: Iterable[Interval] = 
     # A width at the level of floating-point error comes from identical runs and means nothing.
     widths = [width for width in widths if width > 1e-12 * largest]
     if widths:
-        return 1 - math.floor(math.log10(min(widths) / 4))
+        return 1 - math.floor(math.log10(min(statistics.median(widths), 10 * min(widths)) / 4))
     return 3 - math.floor(math.log10(largest)) if largest else 0
 
 

@@ -35,11 +35,11 @@ def render_html(fit: Fit) -> str:
     )
 
 
-def setup(names: Names) -> list[str]:
+def setup(names: Names, heading: str = "") -> list[str]:
     """Sentences on what was run."""
     fit = names.fit
     fixed = [f"Fixed: {names.fixed}."] if fit.fixed else []
-    return [f"{fit.name}: {names.design}; {fit.n_runs} runs.", *fixed]
+    return [f"{heading or fit.name}: {names.design}; {fit.n_runs} runs.", *fixed]
 
 
 def remarks(fit: Fit) -> list[str]:
@@ -65,7 +65,7 @@ def _markdown(fit: Fit) -> str:
     blocks = [
         f"## {escape.markdown(f'{fit.name}: {fit.response.label}')}",
         *(f"> **Warning:** {escape.markdown(warning)}" for warning in fit.warnings),
-        escape.markdown(" ".join(setup(names))),
+        escape.markdown(" ".join(setup(names, "Design"))),
         *map(layout.as_markdown, tables(names, SCREEN_ROWS).values()),
         "\n".join(f"- {escape.markdown(sentence)}" for sentence in fit.summary),
         *(f"Note: {escape.markdown(remark)}" for remark in remarks(fit)),
@@ -78,7 +78,7 @@ def _latex(fit: Fit) -> str:
     names = Names(fit)
     found = tables(names, PAGE_ROWS)
     effects = found["effects"]
-    notes = (*fit.warnings, *setup(names), *effects.notes, fit.footer)
+    notes = (*fit.warnings, *setup(names, "Design"), *effects.notes, fit.footer)
     found["effects"] = replace(effects, notes=notes)
     label = f"{escape.slug(fit.name)}-{escape.slug(fit.response.name)}"
     floats = [layout.as_latex(table, f"{label}-{key}") for key, table in found.items()]

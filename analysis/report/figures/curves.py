@@ -42,8 +42,10 @@ def learning_curves(fit: Fit, curve: str | None = None, *, width: str | None = N
         raise Unsuited(f"the runs returned no curve '{curve}'.{did_you_mean(curve, known)}")
     curve = curve or known[0]
     continual = any(_AFTER_TASK in lists for lists in _lists(fit))
-    step = "Epoch, tasks end to end" if continual and curve == "train_loss" else "Step"
-    return _curves(fit, curve, _label(fit, curve, curve), step, width)
+    label, step = curve, "Step"
+    if continual and curve == "train_loss":
+        label, step = "Training loss", "Epoch, tasks end to end"
+    return _curves(fit, curve, _label(fit, curve, label), step, width)
 
 
 @styled
@@ -156,7 +158,7 @@ def _curves(fit: Fit, name: str, label: str, step: str, width: str | None) -> Pa
             if runs.notna().any(axis=None):
                 look = style.series(index) | ({"marker": ""} if length > 15 else {"ms": 3})
                 _band(axes, runs, look)
-                text = ", ".join(level(factor, at[factor.name]) for factor in lines)
+                text = level(lines[0], at[lines[0].name]) if len(at) == 1 else names.settings(at)
                 entries[index] = (Line2D([], [], **look), text)
         axes.set(title=title, xlabel=step)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
@@ -171,8 +173,8 @@ def _curves(fit: Fit, name: str, label: str, step: str, width: str | None) -> Pa
         for axes in panels:
             axes.yaxis.minorticks_off()
     if lines:
-        title = ", ".join(names.axis(factor.name) for factor in lines)
-        style.add_legend(figure, [entries[index] for index in sorted(entries)], title)
+        heading = names.axis(lines[0].name) if len(lines) == 1 else None
+        style.add_legend(figure, [entries[index] for index in sorted(entries)], heading)
     return figure
 
 

@@ -10,7 +10,7 @@ from analysis.report.figures.style import BLUE, GREY, LABEL, PaperFigure, Unsuit
 from analysis.report.naming import Names
 from analysis.results import Fit
 
-MOST_NAMED = 7
+MOST_NAMED = 5
 
 
 def _plotting_positions(count: int) -> np.ndarray:
@@ -40,6 +40,7 @@ def half_normal(fit: Fit, *, width: str = "single") -> PaperFigure:
     top, right = 1.06 * sizes[0], 1.06 * quantiles[0]
     axes.set(xlim=(0, right), ylim=(0, top), xlabel="Half-normal quantile")
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.set_ylabel(style.wrap(f"Absolute effect on {names.response}", tall, LABEL))
 
     entries = []

@@ -40,12 +40,12 @@ def effects(fit: Fit, *, width: str = "single") -> PaperFigure:
     if not terms:
         raise Unsuited("no term has a single effect; draw `differences` instead")
     names, shown = Names(fit), terms[:MOST_ROWS]
-    caption = f"Effects on {names.response}{_intervals(fit)}, largest first."
+    caption = f"Effects on {names.response}{_intervals(fit)}, largest first.{names.goal}"
     labels, key = names.terms(shown)
     figure, axes, y = _rows(labels, width, caption)
     estimates = [Estimate(t.effect or 0, ci_low=t.ci_low, ci_high=t.ci_high) for t in shown]
     _forest(figure, axes, y, estimates, [term.significant for term in shown], fit.confidence)
-    _label(figure, axes, f"Effect on {names.response}")
+    _label(figure, axes, f"Effect on {names.response}", _better(fit))
     style.add_note(figure, _left_out(len(shown), len(terms), "largest effects"), key)
     return figure
 
@@ -70,7 +70,7 @@ def differences(fit: Fit, *, width: str = "single") -> PaperFigure:
     ]
     _forest(figure, axes, y, estimates, clear, fit.confidence)
     by = f" by {names.axis(factors[0])}" if len(factors) == 1 else ""
-    _label(figure, axes, f"Difference in {names.response}{by}")
+    _label(figure, axes, f"Difference in {names.response}{by}", _better(fit))
     style.add_note(figure, _left_out(len(shown), len(fit.pairwise), "clearest differences"))
     return figure
 
@@ -91,7 +91,7 @@ def variance(fit: Fit, *, width: str = "single") -> PaperFigure:
     if fit.error.df and known(fit.error.percent_variance):
         bars.append(("Error", fit.error.percent_variance, PALE))
     caption = f"Share of the variation in {names.response} that each term explains."
-    figure = _shares(bars, width, caption, f"% of variance in {fit.response.label}")
+    figure = _shares(bars, width, caption, "% of variance")
     style.add_note(figure, key)
     return figure
 
@@ -161,9 +161,14 @@ def _rows(labels: Sequence[str], width: str, caption: str) -> tuple[PaperFigure,
     return figure, axes, y
 
 
-def _label(figure: PaperFigure, axes: Axes, text: str) -> None:
+def _better(fit: Fit) -> str:
+    return {True: "← better", False: "better →", None: ""}[fit.response.lower_is_better]
+
+
+def _label(figure: PaperFigure, axes: Axes, text: str, hint: str = "") -> None:
     taken = max(style.text_width(label.get_text()) for label in axes.get_yticklabels())
     label = style.wrap(text, figure.get_figwidth() - taken - 0.3, style.LABEL)
+    label += f"\n{hint}" if hint else ""
     axes.set_xlabel(label)
     style.grow(figure, 0.14 * style.lines(label))
 

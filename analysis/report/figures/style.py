@@ -186,7 +186,8 @@ def legend(
     **place: Any,
 ) -> float:
     """A legend in as many columns as fit in `room` inches. Returns its height."""
-    handle = 0.42 if title else 0.3
+    dashed = any(handle.get_linestyle() not in ("None", "solid") for handle, _ in entries)
+    handle = 0.42 if dashed else 0.3
     labels = [wrap(label, room - handle) for _, label in entries]
     widths = [text_width(label) + handle for label in labels]
     fitting = len(labels) if sum(widths) <= room else max(int(room // max(widths)), 1)
@@ -198,7 +199,7 @@ def legend(
         title=title,
         ncols=columns,
         columnspacing=1.2,
-        handlelength=2.4 if title else 1.2,
+        handlelength=2.4 if dashed else 1.2,
         handletextpad=0.5,
         borderaxespad=0.1,
         labelspacing=0.3,
@@ -255,27 +256,22 @@ def lines(*texts: str) -> int:
 def wrap(text: str, width: float, size: float = SMALL) -> str:
     """`text` on lines of at most `width` inches. Nothing is cut off.
 
-    Lines end between phrases or else at a space; in a word that is too long, after punctuation;
-    failing that, anywhere.
+    Lines end between phrases if that takes no more of them, and otherwise at any space. A word
+    that is too long is broken after punctuation or, failing that, anywhere.
     """
-    pieces = [one_line(text)]
-    for pattern in (
-        r"(?<=; )",
-        r"(?<= )(?=\(|= [^…])",
-        r"(?<= )(?!= …|…)",
-        _AFTER_PUNCTUATION,
-        r"(?<=.)",
-    ):
-        pieces = [
-            part
-            for piece in pieces
-            for part in (
-                re.split(pattern, piece) if text_width(piece.rstrip(), size) > width else [piece]
-            )
-        ]
+    phrases = re.split(r"(?<= )(?=\(|= [^…])|(?<=× )", one_line(text))
+    return min((_fill(start, width, size) for start in (phrases, [one_line(text)])), key=lines)
+
+
+def _fill(pieces: list[str], width: float, size: float) -> str:
+    def fits(text: str) -> bool:
+        return text_width(text.rstrip(), size) <= width
+
+    for gap in (r"(?<= )(?!= …|…)", _AFTER_PUNCTUATION, r"(?<=.)"):
+        pieces = [part for p in pieces for part in ([p] if fits(p) else re.split(gap, p))]
     rows = [""]
     for piece in pieces:
-        if rows[-1] and text_width((rows[-1] + piece).rstrip(), size) > width:
+        if rows[-1] and not fits(rows[-1] + piece):
             rows.append("")
         rows[-1] += piece
     return "\n".join(row.strip() for row in rows if row.strip())

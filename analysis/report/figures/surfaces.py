@@ -66,7 +66,7 @@ def short_ticks(scale: Scale, letters: str) -> tuple[list[float], list[str], str
     room = 0.6 if len(labels) <= 4 else 0.2
     if scale.smooth or max(map(style.text_width, labels)) <= room:
         return positions, labels, ""
-    key = "; ".join(f"{letter}: {label}" for letter, label in zip(letters, labels, strict=False))
+    key = "; ".join(f"{letter}:\N{NO-BREAK SPACE}{label}" for letter, label in zip(letters, labels, strict=False))
     return positions, list(letters[: len(labels)]), key + "."
 
 
@@ -96,7 +96,7 @@ def surface(
     floor = above_note + 0.14 * style.lines(x_title, y_title) + 0.02
     tall = floor + 0.92 * side + 0.14 * style.lines(title) + 0.08
     figure = PaperFigure(figsize=(wide, tall))
-    figure.caption = f"Response surface of {subject(names, land)}. {_reading(land)}"
+    figure.caption = f"Response surface of {subject(names, land)}. {_reading(land)}{names.goal}"
 
     left = (wide - side) / 2 + 0.08
     place = (left / wide, (floor - 0.02 * side) / tall, side / wide, side / tall)
@@ -163,7 +163,7 @@ def contour(
     y_title, z_title = (
         style.wrap(text, tall, LABEL) for text in (axis_title(names, land.y), names.response)
     )
-    caption = f"Contours of {subject(names, land)}. {_reading(land)}"
+    caption = f"Contours of {subject(names, land)}. {_reading(land)}{names.goal}"
     figure = style.new_figure(width, tall + 0.1, caption)
     axes = figure.add_subplot()
     taken = max(map(style.text_width, labels)) + 0.14 * (
