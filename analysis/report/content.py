@@ -106,6 +106,8 @@ def _effects_notes(names: Names, shown: list[Term], others: list[Term], digits: 
         notes.append("An effect is twice the coefficient, with each factor's range coded -1 to +1.")
     elif any(term.effect is not None and term.factors for term in shown):
         notes.append("An effect is the mean at the high level minus the mean at the low level.")
+    if any(term.kind == "curvature" and term.effect is not None for term in shown):
+        notes.append("Curvature is the mean of the centre runs minus that of the corners.")
     if names.paper:
         notes.append(names.goal.strip())
     if any(term.significant is False for term in shown):

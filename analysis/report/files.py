@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from analysis.report import escape
-from analysis.report.figures.catalogue import suited
+from analysis.report.figures.catalogue import Name, suited
 from analysis.report.figures.style import INCHES, PaperFigure
 from analysis.report.layout import latex_prose
 from analysis.report.methods import methods
@@ -29,7 +29,7 @@ def write_report(
     """
     folder, options = Path(folder), options or FigureOptions()
     files: dict[str, bytes] = {}
-    pictures = [list(_draw(fit, options.of(fit), files)) for fit in fits]
+    pictures = [list(_save(suited(fit, options.of(fit), fit is fits[0]), files)) for fit in fits]
     paragraphs = [methods(fit) for fit in fits]
     study = escape.slug(fits[0].name)
     texts = {
@@ -47,10 +47,12 @@ def write_report(
     return [folder / name for name in files]
 
 
-def _draw(fit: Fit, options: FigureOptions, files: dict[str, bytes]) -> Iterator[Picture]:
+def _save(
+    figures: Iterator[tuple[Name, PaperFigure]], files: dict[str, bytes]
+) -> Iterator[Picture]:
     """Add each figure to `files` in every format."""
-    for (kind, *shown), figure in suited(fit, options):
-        stem = wanted = "_".join(map(escape.slug, [kind, fit.response.name, *shown]))
+    for parts, figure in figures:
+        stem = wanted = "_".join(map(escape.slug, parts))
         # Different names can have one slug, and some file systems ignore letter case.
         taken = {name.lower() for name in files}
         for number in itertools.count(2):

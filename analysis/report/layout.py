@@ -63,7 +63,7 @@ def paragraph(text: str, bullet: str = "") -> str:
 def as_text(table: Table) -> str:
     """Aligned columns; long names continue on the next line."""
     limit = _name_limit(table, LINE + 10)
-    rows = []
+    rows: list[tuple[str, ...]] = []
     for row in table.rows:
         parts = [textwrap.wrap(cell, limit, break_long_words=False) for cell in row[: table.names]]
         rows += zip_longest(*parts, *([cell] for cell in row[table.names :]), fillvalue="")

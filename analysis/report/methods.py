@@ -6,7 +6,7 @@ from analysis.factors import level_text
 from analysis.report.naming import Names
 from analysis.report.rounding import percent
 from analysis.results import Fit
-from analysis.words import listed
+from analysis.words import counted, listed
 from doe.study import Study
 
 
@@ -48,15 +48,17 @@ def _runs(fit: Fit) -> str:
 
 def _conduct(study: Study) -> list[str]:
     design = study.design
-    seeds = (
-        "The runs of a replicate shared one seed"
-        if design.seeds == "paired"
-        else "Every run had its own seed"
-    )
-    sentences = [f"{seeds}, derived from study seed {design.seed}, and run order was randomised."]
+    origin = f"derived from study seed {design.seed}"
+    if design.command and not any("{seed}" in word for word in design.command.arguments):
+        seeds = "The runs were given no seeds"
+    elif design.seeds == "paired":
+        seeds = f"The runs of a replicate shared one seed, {origin}"
+    else:
+        seeds = f"Every run had its own seed, {origin}"
+    sentences = [f"{seeds}, and run order was randomised."]
     if study.replicates_added:
         sentences.append(
-            f"The study began with {study.first_planned_replicates} per setting and replicates "
+            f"The study began with {counted(study.first_planned_replicates, 'replicate')} and more "
             "were added later; intervals and p-values are not adjusted for that."
         )
     else:
@@ -107,6 +109,6 @@ def _inference(fit: Fit) -> str:
     pairs = " Pairwise differences are adjusted by Tukey's method." if fit.pairwise else ""
     return (
         f"Confidence intervals are at the {percent(fit.confidence)} level. They and all p-values "
-        f"share one error model: {fit.error_model}. P-values are given raw and with Holm's correction "
-        f"over the model's terms.{pairs}"
+        f"share one error model: {fit.error_model}. P-values are given raw and with Holm's "
+        f"correction over the model's terms.{pairs}"
     )

@@ -139,7 +139,7 @@ class Names:
 
 
 def level(factor: Factor, value: Level) -> str:
-    """A level as it was given; a computed setting of a continuous factor, to five digits."""
-    if factor.continuous and isinstance(value, float):
+    """A level as it was given; a computed setting, to five digits."""
+    if isinstance(value, float) and (factor.continuous or value not in factor.levels):
         return level_text(float(f"{value:.5g}"))
     return level_text(value)

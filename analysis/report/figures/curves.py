@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from analysis.factors import Factor
+from analysis.factors import Factor, Level
 from analysis.report.figures import style
-from analysis.report.figures.profiles import drawable, factor_panels
+from analysis.report.figures.profiles import drawable, factor_panels, runs_at
 from analysis.report.figures.scales import Scale
 from analysis.report.figures.style import LABEL, PaperFigure, Unsuited, styled
 from analysis.report.naming import Names, level
@@ -133,18 +133,21 @@ def _grouping(fit: Fit) -> tuple[list[Factor], list[Factor]]:
 
 def _curves(fit: Fit, name: str, label: str, step: str, width: str | None) -> PaperFigure:
     names = Names(fit)
-    rows = [lists[name] if _is_curve(lists.get(name)) else [] for lists in _lists(fit)]
+    rows: list[list[float]] = [
+        lists[name] if _is_curve(lists.get(name)) else [] for lists in _lists(fit)
+    ]
     length = max(map(len, rows))
     steps = np.unique(np.linspace(0, length - 1, min(length, MOST_STEPS)).round().astype(int))
     values = pd.DataFrame([[row[i] for i in steps if i < len(row)] for row in rows], dtype=float)
-    values = values.set_axis(steps + 1, axis="columns").set_axis(fit.settings.index)
+    values.columns = steps + 1
+    has_curve = values.notna().any(axis="columns").to_numpy()
 
     lines, split = _grouping(fit)
-    groups = [(at, runs) for at, runs in _groups(fit, split, values) if runs.notna().any(axis=None)]
+    groups = [at for at in _combinations(split) if has_curve[runs_at(fit, at)].any()] or [{}]
     width = width or ("single" if len(groups) == 1 else "double")
     shape = style.grid_shape(len(groups), 4 if width == "double" else 1)
     room = (style.inches(width) - 0.7) / shape[1] - 0.1
-    titles = [style.wrap(names.settings(at), room, LABEL) for at, _ in groups]
+    titles = [style.wrap(names.settings(at), room, LABEL) for at in groups]
     pooled = ", whatever their other factors" * (len(lines) + len(split) < len(fit.factors))
     caption = (
         f"{label}. A line is the mean of the runs at its setting{pooled}; a band, their range."
@@ -152,11 +155,13 @@ def _curves(fit: Fit, name: str, label: str, step: str, width: str | None) -> Pa
     figure = style.new_figure(width, shape[0] * (2.0 + 0.14 * style.lines(*titles)), caption)
     panels = style.add_panels(figure, len(groups), shape, share_y=True)
 
+    markers: dict[str, Any] = {"markersize": 3, "markevery": max(len(steps) // 8, 1)}
     entries = {}
-    for axes, (_, in_panel), title in zip(panels, groups, titles, strict=True):
-        for index, (at, runs) in enumerate(_groups(fit, lines, in_panel)):
-            if runs.notna().any(axis=None):
-                look = style.series(index) | ({"marker": ""} if length > 15 else {"ms": 3})
+    for axes, in_panel, title in zip(panels, groups, titles, strict=True):
+        for index, at in enumerate(_combinations(lines)):
+            runs = values[has_curve & runs_at(fit, in_panel | at)]
+            if len(runs):
+                look = style.series(index) | markers
                 _band(axes, runs, look)
                 text = level(lines[0], at[lines[0].name]) if len(at) == 1 else names.settings(at)
                 entries[index] = (Line2D([], [], **look), text)
@@ -172,22 +177,15 @@ def _curves(fit: Fit, name: str, label: str, step: str, width: str | None) -> Pa
         panels[0].yaxis.set_minor_formatter(NullFormatter())
         for axes in panels:
             axes.yaxis.minorticks_off()
-    if lines:
+    if lines and entries:
         heading = names.axis(lines[0].name) if len(lines) == 1 else None
         style.add_legend(figure, [entries[index] for index in sorted(entries)], heading)
     return figure
 
 
-def _groups(
-    fit: Fit, factors: list[Factor], values: pd.DataFrame
-) -> list[tuple[dict[str, Any], pd.DataFrame]]:
-    """The rows of `values` at each combination of the levels of `factors`."""
-    columns = [factor.name for factor in factors]
-    settings = fit.settings.loc[values.index, columns]
-    return [
-        (dict(zip(columns, at, strict=True)), values[(settings == at).all(axis="columns")])
-        for at in itertools.product(*(factor.levels for factor in factors))
-    ]
+def _combinations(factors: list[Factor]) -> list[dict[str, Level]]:
+    grid = itertools.product(*(factor.levels for factor in factors))
+    return [{f.name: value for f, value in zip(factors, at, strict=True)} for at in grid]
 
 
 def _band(axes: Axes, runs: pd.DataFrame, look: dict[str, Any]) -> None:

@@ -5,12 +5,12 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
 from analysis.report.figures import style
-from analysis.report.figures.rows import contrasts
+from analysis.report.figures.rows import contrasts, draw_verdicts, look
 from analysis.report.figures.style import BLUE, GREY, LABEL, PaperFigure, Unsuited, styled
 from analysis.report.naming import Names
 from analysis.results import Fit
 
-MOST_NAMED = 5
+MOST_NAMED = 8
 
 
 def _plotting_positions(count: int) -> np.ndarray:
@@ -25,8 +25,7 @@ def half_normal(fit: Fit, *, width: str = "single") -> PaperFigure:
     if not sizes[0]:
         raise Unsuited("every effect is zero")
     quantiles = ndtri(0.5 + _plotting_positions(len(terms)) / 2)[::-1]
-    clear = np.array([bool(term.significant) for term in terms])
-    named = list(np.flatnonzero(clear)[:MOST_NAMED]) or [0, 1, 2]
+    named = [i for i, term in enumerate(terms) if term.survives_holm or i < 3][:MOST_NAMED]
     labels, key = names.terms([terms[i] for i in named], directed=False)
     labels = [style.wrap(label, 0.36 * wide) for label in labels]
     heights = np.array([style.lines(label) + 0.4 for label in labels]) * style.LINE
@@ -43,15 +42,7 @@ def half_normal(fit: Fit, *, width: str = "single") -> PaperFigure:
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.set_ylabel(style.wrap(f"Absolute effect on {names.response}", tall, LABEL))
 
-    entries = []
-    rest = "Not significant" if terms[0].significant is not None else "Not tested"
-    for chosen, colour, face, label in [
-        (clear, BLUE, BLUE, "Significant"),
-        (~clear, GREY, "w", rest),
-    ]:
-        if chosen.any():
-            look = {"color": colour, "mfc": face, "ms": 3.4, "clip_on": False, "zorder": 3}
-            entries.append((axes.plot(quantiles[chosen], sizes[chosen], "o", **look)[0], label))
+    entries = draw_verdicts(axes, quantiles, sizes, [look(term) for term in terms])
     # With paired seeds or failed runs each effect has its own noise, and no one line stands for it.
     errors = np.array([fit.lenth.pse if fit.lenth else term.se for term in terms], dtype=float)
     if errors[0] > 0 and np.allclose(errors, errors[0], rtol=0.1, atol=0):
@@ -91,8 +82,8 @@ def _spread(wanted: np.ndarray, heights: np.ndarray) -> np.ndarray:
 def residuals(fit: Fit, *, width: str = "double") -> PaperFigure:
     """Standardised residuals against the fitted value, normal quantiles and run order."""
     runs = fit.runs[np.isfinite(fit.runs["standardized"].to_numpy(dtype=float))]
-    if len(runs) < 4:
-        raise Unsuited("the model leaves no residuals to check")
+    if len(runs) < 4 or fit.error.df < 2:
+        raise Unsuited("the model leaves too few residuals to check")
     names, residual = Names(fit), runs["standardized"].to_numpy(dtype=float)
     views = [
         (runs["fitted"], residual, f"Fitted {names.response}"),

@@ -32,6 +32,14 @@ def drawable(fit: Fit) -> list[Factor]:
     return fitting[:MOST_PANELS]
 
 
+def runs_at(fit: Fit, at: Mapping[str, Level]) -> np.ndarray:
+    """Which runs were made at the levels `at`."""
+    chosen = np.ones(fit.n_runs, dtype=bool)
+    for name, value in at.items():
+        chosen &= (fit.settings[name] == value).to_numpy(dtype=bool)
+    return chosen
+
+
 def factor_panels(
     names: Names, factors: Sequence[Factor], label: str, width: str, caption: str, slim: bool = True
 ) -> tuple[PaperFigure, list[Axes]]:
@@ -90,7 +98,7 @@ def interactions(
     held = held_levels(fit, hold, pair or ())
     pairs = [chosen_factors(fit, pair, held, 2)] if pair else _largest_pairs(fit, held)
     pairs = [
-        (along, by)
+        [along, by]
         for along, by in pairs
         if len(by.span or by.levels) <= len(style.COLOURS)
         and (along.continuous or len(along.levels) <= MOST_LEVELS)
@@ -157,9 +165,7 @@ def _profile(
     shift: float = 0.0,
 ) -> None:
     factor = scale.factor
-    chosen = np.ones(fit.n_runs, dtype=bool)
-    for name, value in at.items():
-        chosen &= (fit.settings[name] == value).to_numpy(dtype=bool)
+    chosen = runs_at(fit, at)
     x = scale.positions(fit.settings[factor.name][chosen])
     if not factor.continuous:
         x += shift + np.random.default_rng(0).uniform(-spread, spread, len(x))

@@ -19,15 +19,44 @@ MOST_ROWS = 15
 MOST_PAIRS = 28
 
 
+# How a verdict looks: colour, fill and meaning, from the strongest evidence to the weakest.
+Look = tuple[str, str, str]
+CLEAR: Look = (BLUE, BLUE, "Significant")
+RAW: Look = (BLUE, "white", "Only before Holm")
+NOISE: Look = (style.GREY, PALE, "Not significant")
+UNTESTED: Look = (INK, INK, "Not tested")
+
+
+def look(term: Term) -> Look:
+    if term.significant is None:
+        return UNTESTED
+    return CLEAR if term.survives_holm else RAW if term.significant else NOISE
+
+
+def draw_verdicts(
+    axes: Axes, x: np.ndarray, y: np.ndarray, looks: Sequence[Look]
+) -> list[tuple[Line2D, str]]:
+    """A dot for each estimate. Returns the legend's entries."""
+    entries = []
+    for each, marker in zip((CLEAR, RAW, NOISE, UNTESTED), "ooDo", strict=True):
+        if rows := [i for i, other in enumerate(looks) if other == each]:
+            colour, face, meaning = each
+            size = 2.4 if each == NOISE else 3.6
+            (dots,) = axes.plot(x[rows], y[rows], marker, color=colour, mfc=face, ms=size, zorder=3)
+            dots.set_clip_on(False)
+            entries.append((dots, meaning))
+    return entries
+
+
 def by_effect(fit: Fit) -> list[Term]:
     """The terms that have an effect, the largest first."""
-    terms = [term for term in fit.terms if term.factors and known(term.effect)]
+    terms = [term for term in fit.terms if term.kind != "block" and known(term.effect)]
     return sorted(terms, key=lambda term: -abs(term.effect or 0))
 
 
 def contrasts(fit: Fit) -> list[Term]:
     """The effects of a two-level design, which share one scale, the largest first."""
-    terms = by_effect(fit)
+    terms = [term for term in by_effect(fit) if term.factors]
     if len(terms) < 3 or any(f.continuous or len(f.levels) > 2 for f in fit.factors):
         raise Unsuited("this figure needs three or more effects of two-level factors")
     return terms
@@ -44,9 +73,9 @@ def effects(fit: Fit, *, width: str = "single") -> PaperFigure:
     labels, key = names.terms(shown)
     figure, axes, y = _rows(labels, width, caption)
     estimates = [Estimate(t.effect or 0, ci_low=t.ci_low, ci_high=t.ci_high) for t in shown]
-    _forest(figure, axes, y, estimates, [term.significant for term in shown], fit.confidence)
+    _forest(figure, axes, y, estimates, [look(term) for term in shown])
     _label(figure, axes, f"Effect on {names.response}", _better(fit))
-    style.add_note(figure, _left_out(len(shown), len(terms), "largest effects"), key)
+    style.add_note(figure, _bars(fit), _left_out(len(shown), len(terms), "largest effects"), key)
     return figure
 
 
@@ -64,14 +93,18 @@ def differences(fit: Fit, *, width: str = "single") -> PaperFigure:
     labels = [names.change(each, named=len(factors) > 1) for each in shown]
     figure, axes, y = _rows(labels, width, caption)
     estimates = [each.estimate for each in shown]
-    clear = [
-        not each.ci_low <= 0 <= each.ci_high if known(each.ci_low) and known(each.ci_high) else None
+    looks = [
+        (NOISE if each.ci_low <= 0 <= each.ci_high else CLEAR)
+        if known(each.ci_low) and known(each.ci_high)
+        else UNTESTED
         for each in estimates
     ]
-    _forest(figure, axes, y, estimates, clear, fit.confidence)
+    _forest(figure, axes, y, estimates, looks)
     by = f" by {names.axis(factors[0])}" if len(factors) == 1 else ""
     _label(figure, axes, f"Difference in {names.response}{by}", _better(fit))
-    style.add_note(figure, _left_out(len(shown), len(fit.pairwise), "clearest differences"))
+    style.add_note(
+        figure, _bars(fit), _left_out(len(shown), len(fit.pairwise), "clearest differences")
+    )
     return figure
 
 
@@ -123,7 +156,9 @@ def pareto(fit: Fit, *, width: str = "single") -> PaperFigure:
     ]
     margins = np.array([term.ci_high for term in shown], dtype=float) - values
     if np.isfinite(margins).any():
-        figure.caption += " A bar that passes the margin of error is significant."
+        figure.caption += (
+            " A bar that passes the margin of error is significant before Holm's correction."
+        )
         if np.allclose(margins, margins[0], atol=0):
             line = axes.axvline(margins[0], color=INK, linewidth=0.8, linestyle="--")
         else:
@@ -140,6 +175,10 @@ def pareto(fit: Fit, *, width: str = "single") -> PaperFigure:
 
 def _intervals(fit: Fit) -> str:
     return "" if fit.errors == "none" else f" with {percent(fit.confidence)} confidence intervals"
+
+
+def _bars(fit: Fit) -> str:
+    return "" if fit.errors == "none" else f"Lines: {percent(fit.confidence)} intervals."
 
 
 def _left_out(shown: int, count: int, what: str) -> str:
@@ -178,28 +217,14 @@ def _forest(
     axes: Axes,
     y: np.ndarray,
     estimates: Sequence[Estimate],
-    significant: Sequence[bool | None],
-    confidence: float,
+    looks: Sequence[Look],
 ) -> None:
     value, low, high = np.array([(e.value, e.ci_low, e.ci_high) for e in estimates], dtype=float).T
     axes.axvline(0, color=style.GREY, linewidth=0.6)
     axes.grid(axis="y")
     axes.spines["left"].set_visible(False)
-    entries = []
-    for verdict, colour, face, label in [
-        (True, BLUE, BLUE, f"{percent(confidence)} interval excludes 0"),
-        (False, style.GREY, "white", "Includes 0"),
-        (None, INK, INK, "No interval"),
-    ]:
-        rows = [i for i, each in enumerate(significant) if each is verdict]
-        if rows:
-            axes.hlines(y[rows], low[rows], high[rows], color=colour, linewidth=1.1)
-            dots = axes.plot(value[rows], y[rows], "o", color=colour, mfc=face, markersize=3.4)
-            alone = verdict is False and not entries
-            entries.append(
-                (dots[0], f"{percent(confidence)} interval includes 0" if alone else label)
-            )
-    style.add_legend(figure, entries)
+    axes.hlines(y, low, high, color=[colour for colour, _, _ in looks], linewidth=1.1)
+    style.add_legend(figure, draw_verdicts(axes, value, y, looks))
 
 
 def _shares(

@@ -109,7 +109,7 @@ class PaperFigure(Figure):
         super().draw(renderer)
 
     @styled
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         kind = options.get("format") or Path(str(fname)).suffix[1:].lower()
         super().savefig(fname, **{"metadata": _NO_DATE.get(kind), **options})
 
@@ -163,18 +163,18 @@ def series(index: int) -> dict[str, Any]:
 
 
 def draw_runs(axes: Axes, x: Any, y: Any, color: str = GREY, marker: str = "o") -> None:
-    """Single runs as small dots: fainter, and as one image, when there are thousands."""
-    crowded = len(y) > 1500
+    """Single runs as small dots: fainter when there are many, and one image when thousands."""
+    crowding = max(len(y) / 50, 1)
     axes.plot(
         x,
         y,
         linestyle="",
         marker=marker,
-        markersize=1.2 if crowded else 2.6,
+        markersize=max(2.6 / crowding**0.2, 1.2),
         markeredgewidth=0,
         color=color,
-        alpha=0.25 if crowded else 0.6,
-        rasterized=crowded,
+        alpha=max(0.6 / crowding**0.4, 0.15),
+        rasterized=len(y) > 1500,
     )
 
 

@@ -21,7 +21,8 @@ from analysis.report.naming import Names
 from analysis.report.rounding import number
 from analysis.results import Fit
 
-_DOT = {"marker": "o", "linestyle": "", "color": "white", "markeredgecolor": INK}
+_LINES: dict[str, Any] = {"colors": "white", "linewidths": 0.4, "linestyles": "solid"}
+_DOT: dict[str, Any] = {"marker": "o", "linestyle": "", "color": "white", "markeredgecolor": INK}
 
 
 def solid_terrain(
@@ -66,7 +67,10 @@ def short_ticks(scale: Scale, letters: str) -> tuple[list[float], list[str], str
     room = 0.6 if len(labels) <= 4 else 0.2
     if scale.smooth or max(map(style.text_width, labels)) <= room:
         return positions, labels, ""
-    key = "; ".join(f"{letter}:\N{NO-BREAK SPACE}{label}" for letter, label in zip(letters, labels, strict=False))
+    key = "; ".join(
+        f"{letter}:\N{NO-BREAK SPACE}{label}"
+        for letter, label in zip(letters, labels, strict=False)
+    )
     return positions, list(letters[: len(labels)]), key + "."
 
 
@@ -85,7 +89,8 @@ def surface(
 
     # matplotlib's layout engines do not measure 3D axes, so the parts are placed in inches.
     wide = style.inches(width)
-    side = 2.55 if width == "single" else 3.8
+    margin = max(0.35, *map(style.text_width, height_labels(height_ticks(land))))
+    side = min(wide - 2 * margin, 3.8)
     title = style.wrap(names.response, wide - 0.3, LABEL)
     x_title, y_title = (
         style.wrap(axis_title(names, scale), side / 2 + 0.1, LABEL) for scale in (land.x, land.y)
@@ -173,16 +178,17 @@ def contour(
     style.grow(figure, label_x(axes, names, land.x, length))
     axes.set_yticks(positions, labels)
     axes.set_ylabel(y_title)
-    for scale, limit, room in [(land.x, axes.set_xlim, 0.16), (land.y, axes.set_ylim, 0.1)]:
-        margin = room * scale.end if scale.smooth else 0.5
-        limit(-margin, scale.end + margin)
+    overhang = 0.04 + max(map(style.text_width, value_labels(land.limits))) / 2
+    beside = overhang / max(length - 2 * overhang, overhang)
+    x_margin = beside * land.x.end if land.x.smooth else 0.5
+    y_margin = 0.08 * land.y.end if land.y.smooth else 0.5
+    axes.set(xlim=(-x_margin, land.x.end + x_margin), ylim=(-y_margin, land.y.end + y_margin))
 
     bands = MaxNLocator(12, steps=[1, 2, 2.5, 5, 10]).tick_values(*land.limits)
     for patch in land.patches:
         filled = axes.contourf(patch.x, patch.y, patch.z, bands, cmap=style.COLOUR_MAP)
         if crossed := [band for band in bands if patch.z.min() < band < patch.z.max()]:
-            lines = {"colors": "white", "linewidths": 0.4, "linestyles": "solid"}
-            axes.contour(patch.x, patch.y, patch.z, crossed, **lines)
+            axes.contour(patch.x, patch.y, patch.z, crossed, **_LINES)
     bar = figure.colorbar(filled, label=z_title, aspect=22, pad=0.03)
     bar.ax.tick_params(length=0)
     bar.ax.spines[:].set_visible(False)
@@ -214,6 +220,9 @@ def _mark_stationary(axes: Axes, fit: Fit, land: Terrain) -> str:
     if not (found and found.stationary and found.inside and len(fit.factors) == 2):
         return ""
     x, y = (s.positions([found.stationary.settings[s.factor.name]]) for s in (land.x, land.y))
+    across, up = (land.points[:, :2] - [x[0], y[0]]).T
+    if ((abs(across) < 0.13 * land.x.end) & (abs(up) < 0.07 * land.y.end)).any():
+        return ""  # it would hide an observed mean
     axes.plot(x, y, "*", color="white", markeredgecolor=INK, markersize=8, markeredgewidth=0.6)
     return f"Star: the fitted {found.kind}."
 

@@ -117,8 +117,8 @@ def terrain(
     points = np.empty((0, 4))
     if means:
         xs, ys = zip(*means, strict=True)
-        columns = [x.positions(xs), y.positions(ys), list(means.values()), predict(list(means))]
-        points = np.column_stack(columns)
+        observed = np.array(list(means.values()))
+        points = np.column_stack([x.positions(xs), y.positions(ys), observed, predict(list(means))])
     drawn = [factor.name for factor in factors]
     notes = [_reading(fit, x, y), others(fit, drawn, held), alias_warning(fit, *factors)]
     return Terrain(x, y, patches, points, " ".join(filter(None, notes)))
