@@ -55,7 +55,7 @@ def execute(
                 study = study_of(design, path)
             store.publish(study)
             mine = _stage(study, tuning, options)
-            if not (todo := [run for run in mine if not _is_done(study, run)]):
+            if not (todo := [run for run in mine if study.status(run) != "done"]):
                 continue
             attempted += len(todo)
             kind = "tuning run" if tuning else "run"
@@ -79,7 +79,7 @@ def execute(
                 _note_choices(study, progress)
         pool.finish()
     mine = _stage(study, True, options) + _stage(study, False, options)
-    failed = [run for run in mine if run.id in study.stored and not _is_done(study, run)]
+    failed = [run for run in mine if study.status(run) == "failed"]
     return Result(study, attempted, failed, stop)
 
 
@@ -108,10 +108,6 @@ def _open_pool(
     return ClusterPool(spec, options, design.slurm, path, progress.say)
 
 
-def _is_done(study: Study, run: Run) -> bool:
-    return run.id in study.stored and study.stored[run.id].ok
-
-
 def _stage(study: Study, tuning: bool, options: Options) -> list[Run]:
     """Every shard needs all tuning runs; they share them out through their claims."""
     runs = [run for run in study.plan.runs if (run.role == "tuning") == tuning]
@@ -129,7 +125,9 @@ def _stage(study: Study, tuning: bool, options: Options) -> list[Run]:
 
 def _inspect(study: Study, pool: Pool, options: Options) -> tuple[Findings, dict[str, float]]:
     """Have a worker check the cells that may run. Returns their costs too, by series."""
-    runs = (run for run in study.plan.runs if options.stale == "redo" or not _is_done(study, run))
+    runs = (
+        run for run in study.plan.runs if options.stale == "redo" or study.status(run) != "done"
+    )
     cells = {run.series: run.parameters for run in runs}
     files = sorted({file for record in study.records for file in record.code})
     try:

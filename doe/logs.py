@@ -1,9 +1,12 @@
 """The end of a run's log."""
 
 import os
+import re
 from pathlib import Path
 
 NEXT_ATTEMPT = "--- next attempt ---"
+# After a segfault, the worker's own frames would crowd the trial's output off the screen.
+_OUR_FRAMES = re.compile(r'  File ".*doe/trials/function.py", line \d+ in run\n(?s:.*)')
 
 
 def log_tail(path: Path, lines: int) -> str:
@@ -14,5 +17,6 @@ def log_tail(path: Path, lines: int) -> str:
             text = log.read().decode(errors="replace").rpartition(NEXT_ATTEMPT)[2]
     except OSError:
         return ""
+    text = _OUR_FRAMES.sub("", text)
     shown = (line.rstrip().rpartition("\r")[2][:300] for line in text.split("\n"))
     return "\n".join([line for line in shown if line][-lines:])

@@ -72,14 +72,9 @@ def make_plan(design: Design, records: Mapping[str, Record]) -> Plan:
 
 
 def describe(design: Design, levels: Levels) -> str:
-    """`router=dib ewc=on`, with the levels as they were typed."""
+    """`router=dib ewc=on`."""
     factors = all_factors(design)
-    labels = {
-        name: factors[name].labels[factors[name].levels.index(level)]
-        for name, level in levels.items()
-        if level in factors[name].levels
-    }
-    return " ".join(f"{name}={level}" for name, level in (levels | labels).items())
+    return " ".join(f"{name}={factors[name].label(level)}" for name, level in levels.items())
 
 
 def all_factors(design: Design) -> dict[str, Factor]:

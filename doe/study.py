@@ -49,6 +49,10 @@ class Study:
     def failed(self) -> list[Run]:
         return [run for run in self.runs if not self.stored[run.id].ok]
 
+    def status(self, run: Run) -> str:
+        record = self.stored.get(run.id)
+        return "left" if record is None else "done" if record.ok else "failed"
+
     @property
     def choices(self) -> list[Choice]:
         return self.plan.choices

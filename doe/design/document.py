@@ -117,7 +117,7 @@ def load(text: bytes | str, source: str) -> Entry:
         parts = [getattr(error, "context", None), getattr(error, "problem", None)]
         problem = ", ".join(filter(None, parts)) or str(error).splitlines()[0]
         hint = " Indent with spaces, not tabs." if r"'\t'" in problem else ""
-        raise InputError(f"{where}: this is not valid UTF-8 YAML: {problem}.{hint}") from None
+        raise InputError(f"{where}: this is not valid YAML: {problem}.{hint}") from None
     origins: dict[Keys, str] = {(): source}
     return Entry(None if root is None else _Reader(source, origins).read(root, ()), origins)
 

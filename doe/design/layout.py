@@ -20,9 +20,12 @@ KEYS = ("type", *SIZES, "fold_over", "centre_points", "alpha", "blocks")
 ROMAN = {"III": 3, "IV": 4, "V": 5, "VI": 6, "VII": 7, "VIII": 8}
 
 
-def parse_layout(entry: Entry, factors: Mapping[str, Factor]) -> Layout:
+def parse_layout(entry: Entry, factors: Mapping[str, Factor], paired: bool) -> Layout:
     if isinstance(entry.value, str):
         entry = Entry({"type": entry.value}, entry.origins, entry.keys)
+    if isinstance(entry.value, dict) and "center_points" in entry.value:
+        respelt = {key.replace("center", "centre"): value for key, value in entry.value.items()}
+        entry = Entry(respelt, entry.origins, entry.keys)
     given = entry.mapping(KEYS)
     sizes = [key for key in SIZES if key in given]
     kind = entry["type"].choice(KINDS, "fraction" if sizes else "full")
@@ -40,7 +43,10 @@ def parse_layout(entry: Entry, factors: Mapping[str, Factor]) -> Layout:
         or entry["resolution"].whole(0, least=3),
         generators=_generators(entry["generators"], factors),
         fold_over=_fold_over(entry["fold_over"], factors),
-        centre_points=entry["centre_points"].whole(int(kind in SURFACES), least=0),
+        # A second-order model may need a centre to be fitted at all.
+        centre_points=entry["centre_points"].whole(1 if paired else 3)
+        if kind in SURFACES
+        else entry["centre_points"].whole(0, least=0),
         alpha=_alpha(entry["alpha"]),
         blocks=blocks,
         blocked=by_replicate or blocks > 1,
@@ -72,7 +78,7 @@ def _generators(
     entry: Entry, factors: Mapping[str, Factor]
 ) -> dict[str, tuple[int, tuple[str, ...]]]:
     """`d: a*b*c` or `d: -a*b*c`: a sign, and the factors whose product gives the column."""
-    generators = {}
+    generators: dict[str, tuple[int, tuple[str, ...]]] = {}
     for name, item in entry.mapping().items():
         text = item.text()
         words = [word.strip() for word in re.split(r"[*:]", text.lstrip("+-"))]

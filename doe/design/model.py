@@ -27,7 +27,10 @@ class Factor:
 
     @property
     def numeric(self) -> bool:
-        return all(type(level) in (int, float) and math.isfinite(level) for level in self.levels)
+        return all(type(x) in (int, float) and x not in (math.inf, -math.inf) for x in self.levels)
+
+    def label(self, level: Level) -> str:
+        return self.labels[self.levels.index(level)] if level in self.levels else str(level)
 
     def parameters(self, level: Level) -> Parameters:
         """What the trial receives at a level."""

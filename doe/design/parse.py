@@ -35,6 +35,7 @@ def parse_design(root: Entry, folder: Path, text: str | None = None) -> Design:
         raise root["factors"].error("the design needs 'factors', each as 'name: [low, high]'.")
     fixed = parse_parameters(root["fixed"])
     _check_not_both(factors, root["fixed"])
+    seeds = root["seeds"].choice(("independent", "paired"), "independent")
     controls = sections.parse_controls(root["controls"])
     tuning = sections.parse_tuning(root["tuning"], factors, fixed)
 
@@ -56,8 +57,8 @@ def parse_design(root: Entry, folder: Path, text: str | None = None) -> Design:
         responses=_responses(root["response"], factors, controls),
         replicates=root["replicates"].whole(1),
         seed=root["seed"].whole(0, least=0),
-        seeds=root["seeds"].choice(("independent", "paired"), "independent"),
-        layout=parse_layout(root["design"], factors),
+        seeds=seeds,
+        layout=parse_layout(root["design"], factors, seeds == "paired"),
         controls=controls,
         tuning=tuning,
         display=sections.parse_display(root["display"]),

@@ -12,7 +12,8 @@ from doe.errors import did_you_mean
 
 GOALS = ("minimise", "maximise", "minimize", "maximize")
 SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-SLURM_KEYS = ("partition", "account", "walltime", "gpus", "memory", "jobs", "setup", "options")
+SLURM_NAMES = ("partition", "account", "interface")
+SLURM_KEYS = (*SLURM_NAMES, "walltime", "gpus", "memory", "jobs", "setup", "options")
 
 
 def parse_controls(entry: Entry) -> Controls | None:
@@ -100,7 +101,7 @@ def parse_slurm(entry: Entry) -> dict[str, Any] | None:
         return None
     if is_number(entry["walltime"].value) or "walltime" not in given:
         raise entry["walltime"].wrong("a time with its unit, such as 8h or 08:00:00")
-    names = {key: str(entry[key].value) for key in ("partition", "account") if key in given}
+    names = {key: str(entry[key].value) for key in SLURM_NAMES if key in given}
     return names | {
         "walltime": parse_duration(entry["walltime"]),
         "gpus": entry["gpus"].whole(0, least=0),

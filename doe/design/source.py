@@ -43,7 +43,7 @@ def read_design(path: Path, overrides: Sequence[str] = ()) -> Design:
         raise InputError(f"{path}: {error.strerror}.") from None
     root = document.load(text, str(path))
     # A study holds a copy of its design, but not the code that stood beside the original.
-    folder = Path.cwd() if _is_stored(path) else path.parent.resolve()
+    folder = Path.cwd() if _is_stored(path) else path.resolve().parent
     if overrides:
         return parse_design(override(root, overrides), folder)
     return parse_design(root, folder, text)

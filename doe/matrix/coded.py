@@ -17,6 +17,7 @@ BOX_BEHNKEN_TRIPLES = {
     7: ("456", "167", "257", "124", "347", "135", "236"),
 }
 PLACKETT_BURMAN_RUNS = (4, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128)
+MOST_FACTORS = 127
 
 
 def _pydoe() -> ModuleType:
@@ -57,10 +58,20 @@ def _in_two_stages(
 
 
 def _regular(layout: Layout, names: list[str]) -> np.ndarray:
+    if len(names) > MOST_FACTORS:
+        raise InputError(f"a fraction takes at most {MOST_FACTORS} factors.")
     columns = fractions.choose_columns(layout, names)
     base = max(abs(column) for column in columns).bit_length()
     if 2**base > MAX_RUNS:
         raise InputError(f"the design has 2^{base} runs, and the limit is {MAX_RUNS:,}.")
+    if (
+        layout.kind == "central-composite"
+        and fractions.shortest_word(columns) < 5
+        and len(names) > base
+    ):
+        raise InputError(
+            "a composite needs a cube of resolution V or more, to fit its interactions."
+        )
     # fracfact wants the base factors first and unsigned, so generate, then pick and sign.
     distinct = [1 << bit for bit in range(base)]
     distinct += [abs(column) for column in columns if abs(column).bit_count() > 1]

@@ -68,7 +68,8 @@ class ImportedCode:
 
 def script_hashes(arguments: Iterable[str], folder: Path) -> dict[str, str]:
     """The scripts and settings that a command names, and what its Python files import locally."""
-    named, previous = [], ""
+    named: list[Path] = []
+    previous = ""
     for argument in arguments:
         path = folder / argument.rpartition("=")[2]
         if previous == "-m":

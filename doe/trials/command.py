@@ -66,7 +66,7 @@ class CommandTrial:
         if command.metrics_file:
             # A failed attempt's file must not pass for this one's.
             (job.out_dir / command.metrics_file).unlink(missing_ok=True)
-        stdout = self._execute(arguments)
+        stdout = self._execute(arguments, capture=not (command.metrics_file or command.patterns))
         if command.metrics_file:
             return results.from_file(job.out_dir / command.metrics_file)
         if command.patterns:
@@ -88,14 +88,13 @@ class CommandTrial:
         rule = digest(self._command.metrics_file, self._command.patterns)
         return code.script_hashes(arguments, self._folder) | {METRICS_RULE: rule}
 
-    def _execute(self, arguments: list[str]) -> str:
-        """Run to the end, copying stdout to the log. Returns stdout's last few megabytes."""
-        kept = bytearray()
+    def _execute(self, arguments: list[str], capture: bool) -> str:
+        """Run to the end. With `capture`, also return the last few megabytes of stdout alone."""
+        kept, stdout = bytearray(), subprocess.PIPE if capture else None
         with subprocess.Popen(
-            arguments, cwd=self._folder, env=self._environment, stdout=subprocess.PIPE, bufsize=0
+            arguments, cwd=self._folder, env=self._environment, stdout=stdout, bufsize=0
         ) as process:
-            assert process.stdout
-            while True:
+            while process.stdout:
                 # A helper that the program leaves running may hold the pipe open for ever.
                 ended = process.poll() is not None
                 if not select.select([process.stdout], [], [], 0 if ended else 0.5)[0]:

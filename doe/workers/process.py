@@ -60,9 +60,13 @@ class Worker:
     def alive(self) -> bool:
         return not self.connection.closed and self._process.is_alive()
 
+    def wait(self, seconds: float) -> bool:
+        """Until the worker has something to say."""
+        return self.connection.poll(seconds)
+
     def inspect(self, inquiry: Inquiry) -> Findings:
         self._send(inquiry)
-        while not self.connection.poll(0.2) and self.alive:
+        while self.alive and not self.wait(0.2):
             pass
         answer = self._receive()
         if answer is None:
