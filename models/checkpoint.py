@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-SECONDS_BETWEEN_SAVES = 10.0  # so that short runs pay nothing
+SECONDS_BETWEEN_SAVES = 60.0  # so that short runs pay nothing
 
 
 @dataclass

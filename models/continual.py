@@ -17,7 +17,7 @@ from models.graphs import CAPTURES, CaptureError
 from models.learner import Learner
 from models.settings import Settings, read_settings
 from models.tasks import Task, joined, load_tasks, read_parts
-from models.training import Trainer
+from models.training import Trainer, training
 
 
 def run(
@@ -128,17 +128,11 @@ def _learn(
             torch._foreach_copy_(learner.state(), [t.to(learner.device) for t in saved])
             continue
 
-        trainer = Trainer(learner, x, samples.labels)
-        capture = CAPTURES.get(learner.device.type)
-        if capture and not history.step_form.startswith("eager: "):
-            try:
-                trainer.capture(capture)
-                history.step_form = "cuda graph"
-            except CaptureError as reason:
-                history.step_form = f"eager: {reason}, in task {number + 1}"
-        for epoch in range(settings.epochs):
-            history.losses.append(float(trainer.epoch(generator)))
-            progress((number + (epoch + 1) / settings.epochs) / len(lessons))
+        with training(learner, x, samples.labels) as trainer:
+            _use_graph(trainer, history)
+            for epoch in range(settings.epochs):
+                history.losses.append(float(trainer.epoch(generator)))
+                progress((number + (epoch + 1) / settings.epochs) / len(lessons))
 
         seen = tasks if last else tasks[: number + 1]
         history.errors.append([error(learner, t.test, min(i, number)) for i, t in enumerate(seen)])
@@ -147,6 +141,17 @@ def _learn(
         if checkpoint and not last:
             checkpoint.save_if_due(history, learner.state())
     return history
+
+
+def _use_graph(trainer: Trainer, history: History) -> None:
+    """Capture the step if the device can, unless that has already failed in this run."""
+    capture = CAPTURES.get(trainer.x.device.type)
+    if capture and not history.step_form.startswith("eager: "):
+        try:
+            trainer.capture(capture)
+            history.step_form = "cuda graph"
+        except CaptureError as reason:
+            history.step_form = f"eager: {reason}, in task {len(history.errors) + 1}"
 
 
 def _results(learner: Learner, tasks: Sequence[Task], history: History) -> dict[str, Any]:

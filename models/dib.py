@@ -72,8 +72,7 @@ class Modular(Learner):
     ) -> None:
         super().__init__(settings, pixels, classes, device)
         dense = device.type != "cpu" if dense is None else dense
-        # The head is so narrow that ten small products would cost more than one dense one.
-        self.forms: list[type[Dense | Sorted]] = [Dense if dense else Sorted, Dense]
+        self.form: type[Dense | Sorted] = Dense if dense else Sorted
         self.routers = [
             Network((inputs, ROUTER_WIDTH, ROUTER_WIDTH, MODULES), device)
             for inputs in (pixels, settings.hidden_size)
@@ -95,6 +94,9 @@ class Modular(Learner):
     def in_training(self) -> list[Network]:
         return [*super().in_training(), *self.routers, *self.memnets[-1]]
 
+    def readers(self) -> list[Network]:
+        return [self.body, *self.routers[:1], *self.memnets[-1]]
+
     def state(self) -> list[Tensor]:
         networks = [*self.routers, *(memnet for pair in self.memnets for memnet in pair)]
         return [*super().state(), self.clock, *(t for net in networks for t in net.state())]
@@ -108,10 +110,10 @@ class Modular(Learner):
         self.clock += 1
 
         first = self._decide(0, x, random, explore)
-        body = self.body.forward(x, self.forms[0](first.action, MODULES))
+        body = self.body.forward(x, self.form(first.action, MODULES))
         hidden = with_ones(body.output)
         second = self._decide(1, hidden, random, explore)
-        head = self.heads[-1].forward(hidden, self.forms[1](second.action, MODULES))
+        head = self.heads[-1].forward(hidden, self.form(second.action, MODULES))
 
         cells = backpropagate(body, head, cross_entropy_delta(head.output, batch.labels) / size)
         squares = []
@@ -154,5 +156,4 @@ class Modular(Learner):
         return [memnet.forward(x).output.argmax(1) for memnet in self.memnets[task]]
 
     def _routings(self, x: Tensor, task: int) -> list[Routing]:
-        choices = self.paths(x, task)
-        return [form(choice, MODULES) for form, choice in zip(self.forms, choices, strict=True)]
+        return [self.form(choice, MODULES) for choice in self.paths(x, task)]

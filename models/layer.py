@@ -8,7 +8,7 @@ from torch import Tensor
 
 def with_ones(x: Tensor) -> Tensor:
     """Append the column of ones that multiplies a layer's bias."""
-    return torch.nn.functional.pad(x, (0, 1), value=1.0)
+    return torch.cat((x, x.new_ones(len(x), 1)), 1)
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,20 @@ class Layer:
     With the bias inside the matrix, output, gradient and Fisher are each a single product.
     """
 
-    def __init__(self, modules: int, inputs: int, outputs: int, step: Tensor) -> None:
-        self.weight = step.new_empty(modules, inputs + 1, outputs)
-        self.mean = torch.zeros_like(self.weight)
-        self.square = torch.zeros_like(self.weight)
-        self.step = step
+    def __init__(
+        self,
+        step: Tensor,
+        weight: Tensor,
+        mean: Tensor,
+        square: Tensor,
+        stiffness: Tensor | None = None,
+        anchor: Tensor | None = None,
+    ) -> None:
+        self.step, self.weight, self.mean, self.square = step, weight, mean, square
         # Slicing costs as much as a small product, so the views that each step needs are kept.
         self.matrices = self.weight.unbind()
         self.transposes = self.weight[:, :-1].mT.unbind()
-        self.set_penalty(None, None)
+        self.set_penalty(stiffness, anchor)
 
     def initialise(self, generator: torch.Generator) -> None:
         """Draw weights and bias as torch.nn.Linear does."""
@@ -51,7 +56,7 @@ class Layer:
         self.parts = [self._block(module) for module in range(len(self.weight))]
 
     def state(self) -> list[Tensor]:
-        """Every tensor that training changes."""
+        """Every tensor that training changes, in the constructor's order."""
         tensors = [self.weight, self.mean, self.square, self.stiffness, self.anchor]
         return [tensor for tensor in tensors if tensor is not None]
 

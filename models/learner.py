@@ -62,6 +62,10 @@ class Learner:
         """The networks that a step of the current task changes."""
         return [self.body, self.heads[-1]]
 
+    def readers(self) -> list[Network]:
+        """Those of them that read the pixels."""
+        return [self.body]
+
     def state(self) -> list[Tensor]:
         """Every tensor that training changes, or has changed in an earlier task."""
         return [t for network in (self.body, *dict.fromkeys(self.heads)) for t in network.state()]

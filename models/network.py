@@ -26,7 +26,10 @@ class Network:
         final_relu: bool = False,
     ) -> None:
         self.step = torch.zeros((), device=device)
-        self.layers = [Layer(modules, *widths, self.step) for widths in pairwise(sizes)]
+        self.layers = [
+            Layer(self.step, *(self.step.new_zeros(modules, inputs + 1, outputs) for _ in range(3)))
+            for inputs, outputs in pairwise(sizes)
+        ]
         self.final_relu = final_relu
         self.weights_per_module = sum(layer.matrices[0].numel() for layer in self.layers)
 

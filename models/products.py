@@ -26,3 +26,9 @@ def product(a: Tensor, b: Tensor) -> Tensor:
     ):
         return torch.ops.mkldnn._linear_pointwise.default(a, b.t(), None, "none", [], "")
     return torch.mm(a, b)
+
+
+def padded_rows(rows: int) -> int:
+    """`rows` rounded up to one of few sizes: oneDNN generates and keeps a kernel per shape."""
+    step = max(4, 1 << max(0, rows.bit_length() - 4))
+    return rows if rows <= 4 else step * -(-rows // step)

@@ -13,11 +13,12 @@ value on the host, which a CUDA graph needs. `Single` is the case of one module.
 
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from models.layer import Block, Layer
-from models.products import product
+from models.products import padded_rows, product
 
 Gradients = Iterator[tuple[Block, Tensor]]
 
@@ -46,20 +47,29 @@ class Single(_InBatchOrder):
 
 
 class Sorted:
-    """Rows are sorted by module, and each module multiplies only its own."""
+    """Rows are sorted by module, and each module multiplies only its own.
+
+    Groups are padded with rows of zeros, whose deltas are zero too and so add to no gradient.
+    """
 
     def __init__(self, choice: Tensor, modules: int) -> None:
-        self.order = choice.argsort(stable=True)
-        self.sizes = choice.bincount(minlength=modules).tolist()
-        self.modules_used = modules - self.sizes.count(0)
+        chosen = choice.numpy()
+        counts = np.bincount(chosen, minlength=modules)
+        self.modules_used = int(np.count_nonzero(counts))
+        self.sizes = [padded_rows(count) for count in counts.tolist()]
+        padding = self.sizes - counts
+        shift = np.repeat(padding.cumsum() - padding, counts)
+        places = np.empty_like(chosen)
+        places[chosen.argsort(kind="stable")] = np.arange(len(chosen)) + shift
+        self.places = torch.from_numpy(places)
 
     def gather(self, x: Tensor) -> Tensor:
         """From the batch's order to the one that the products take and give."""
-        return x.index_select(0, self.order)
+        return x.new_zeros(sum(self.sizes), x.shape[1]).index_copy_(0, self.places, x)
 
     def scatter(self, x: Tensor) -> Tensor:
         """Back to the batch's order."""
-        return torch.empty_like(x).index_copy_(0, self.order, x)
+        return x.index_select(0, self.places)
 
     def forward(self, x: Tensor, layer: Layer) -> Tensor:
         return self._by_module(x, layer.matrices)

@@ -1,11 +1,13 @@
 """The epochs of one task. Data, shuffling and every counter stay on the device."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from models.blank_pixels import without_blank_pixels
 from models.graphs import Step, checked_replay
 from models.learner import Batch, Learner
 
@@ -54,3 +56,10 @@ class Trainer:
         for size in self.sizes:
             self.steps[size]()
         return self.loss / len(self.x)
+
+
+@contextmanager
+def training(learner: Learner, x: Tensor, labels: Tensor) -> Iterator[Trainer]:
+    """A trainer for the current task. The learner is fit for nothing else until the block ends."""
+    with without_blank_pixels(learner.readers(), x) as narrow:
+        yield Trainer(learner, narrow, labels)

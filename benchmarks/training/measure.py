@@ -19,7 +19,7 @@ from benchmarks.training.limits import now, step_work
 from models.continual import new_learner, settings_for, training_mode
 from models.graphs import CAPTURES
 from models.tasks import Samples, Task, read_parts
-from models.training import BATCH_SIZE, Trainer
+from models.training import BATCH_SIZE, training
 
 EPOCHS = 3
 SAMPLES = 4 * BATCH_SIZE  # per task
@@ -72,19 +72,21 @@ def product(setting: Setting, device: str) -> dict[str, float]:
         learner = new_learner(settings, Task(*tasks[:3], classes=2))
         for samples in tasks:
             learner.begin_task(generator)
-            trainer = Trainer(learner, samples.inputs(), samples.labels)
-            if device in CAPTURES:
-                trainer.capture(CAPTURES[device])
-            started = now(device)
-            for _ in range(EPOCHS):
-                trainer.epoch(generator)
-            steps.append((now(device) - started) / (EPOCHS * len(trainer.sizes)))
+            x, labels = samples.inputs(), samples.labels
+            with training(learner, x, labels) as trainer:
+                if device in CAPTURES:
+                    trainer.capture(CAPTURES[device])
+                started = now(device)
+                for _ in range(EPOCHS):
+                    trainer.epoch(generator)
+                steps.append((now(device) - started) / (EPOCHS * len(trainer.sizes)))
+                work = step_work(learner)
             if setting.ewc:
-                learner.consolidate(trainer.x, trainer.labels)
-        results = {"step": fmean(steps), "growth": steps[-1] / steps[1], **step_work(learner)}
+                learner.consolidate(x, labels)
+        results = {"step": fmean(steps), "growth": steps[-1] / steps[1], **work}
         results["peak"] = _peak_megabytes(device)
         if setting.ewc:
-            x, labels = trainer.x.repeat(FISHER_COPIES, 1), trainer.labels.repeat(FISHER_COPIES)
+            x, labels = x.repeat(FISHER_COPIES, 1), labels.repeat(FISHER_COPIES)
             stamps = [now(device)]
             for _ in range(3):
                 learner.consolidate(x, labels)

@@ -9,7 +9,7 @@ from models import checkpoint
 from models.continual import run
 from models.evaluation import forgetting, routing_summary
 from models.tasks import Samples
-from models.training import Trainer
+from models.training import Trainer, training
 
 TINY = {"dataset": "mnist", "hidden_size": 8, "epochs": 2, "ewc": True, "epsilon_start": 0.5}
 
@@ -64,6 +64,29 @@ def test_memnets_and_heads_of_earlier_tasks_never_change(small, batch):
         learner.consolidate(data.x, data.labels)
         learner.begin_task(generator)
     assert all(torch.equal(layer.weight, weight) for layer, weight in frozen)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "widths"),
+    [({}, [6, 6, 6]), ({"ewc": True}, [6, 6, 8]), ({"adam_state": "kept"}, [6, 8, 8])],
+    ids=str,
+)
+def test_leaving_out_blank_pixels_changes_nothing(small, batch, parameters, widths, monkeypatch):
+    monkeypatch.setattr("models.blank_pixels._ROUND_TO", 1)
+    narrow, whole, seen = small(**parameters), small(**parameters), []
+    for task, blank in enumerate([[0, 1], [2, 3], [4, 5]]):
+        data = batch(200, seed=task)
+        data.x[:, blank] = 0
+        with training(narrow, data.x, data.labels) as trainer:
+            seen.append(trainer.x.shape[1])
+            trainer.epoch(torch.Generator().manual_seed(task))
+        Trainer(whole, data.x, data.labels).epoch(torch.Generator().manual_seed(task))
+        assert_close(narrow.state(), whole.state(), rtol=1e-3, atol=1e-5)
+        for learner in (narrow, whole):
+            if learner.settings.ewc:
+                learner.consolidate(data.x, data.labels)
+            learner.begin_task(torch.Generator().manual_seed(task))
+    assert seen == widths
 
 
 def test_only_memnets_route_at_test_time(small, batch):
