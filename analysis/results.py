@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from analysis.inference import Estimator
     from doe.study import Study
 
+ErrorModel = Literal["unequal", "pooled", "paired", "lenth", "mixed", "none"]
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -163,7 +165,7 @@ class Fit:
     fixed: Mapping[str, Any]
     design: str  # in words: "2^4 full factorial, 3 replicates"
     confidence: float
-    errors: Literal["unequal", "pooled", "paired", "lenth", "mixed", "none"]
+    errors: ErrorModel
     r_squared: float | None
     mean: Estimate
     terms: tuple[Term, ...]

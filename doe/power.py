@@ -45,6 +45,11 @@ class Layout:
     blocks: int = 1
     surface: bool = False
     confidence: float = 0.95
+    blocked: bool = False  # each replicate is a block, even if `blocks` is 1
+
+    @property
+    def total_blocks(self) -> int:
+        return self.replicates * self.blocks if self.blocked or self.blocks > 1 else 1
 
 
 def error_model(layout: Layout) -> ErrorModel:
@@ -52,7 +57,7 @@ def error_model(layout: Layout) -> ErrorModel:
     cells, counts = np.unique(layout.coded, axis=0, return_counts=True)
     if layout.replicates > 1 and layout.paired:
         return "paired"
-    if layout.replicates > 1 and layout.blocks == 1:
+    if layout.replicates > 1 and layout.total_blocks == 1:
         return "unequal"
     if layout.replicates * counts.max() == 1 and (np.abs(cells) == 1).all():
         return "lenth" if _contrasts(layout) >= lenth.MIN_EFFECTS else "none"
@@ -144,8 +149,7 @@ def _error_df(layout: Layout) -> int:
         return int(np.prod(levels - 1)) if len(levels) > 1 else 0  # the highest interaction
     else:
         parameters = len(cells) - (layout.blocks - 1)  # less what blocks confound
-    blocks = layout.replicates * layout.blocks if layout.blocks > 1 else 1
-    return int(runs - parameters - (blocks - 1))
+    return int(runs - parameters - (layout.total_blocks - 1))
 
 
 def _curve(layout: Layout, factor: int) -> Curve:
