@@ -2,6 +2,8 @@
 
 import io
 import os
+import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +20,8 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 30
 SWITCHES = {"off": False, "on": True, "no": False, "yes": True}
 TAG = "tag:yaml.org,2002:"
+# No-break spaces, curly quotes and typeset minus signs silently turn a number into text.
+PASTED = re.compile(r"^[\xa0“‘−–]|\xa0$|(?<=\de)[−–]")
 
 Keys = tuple[str | int, ...]
 
@@ -104,7 +108,7 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def load(text: bytes | str, source: str) -> Entry:
+def load(text: str, source: str) -> Entry:
     if len(text) > MAX_BYTES:
         raise InputError(f"{source}: a design file may have at most {MAX_BYTES:,} bytes.")
     try:
@@ -117,6 +121,7 @@ def load(text: bytes | str, source: str) -> Entry:
         parts = [getattr(error, "context", None), getattr(error, "problem", None)]
         problem = ", ".join(filter(None, parts)) or str(error).splitlines()[0]
         hint = " Indent with spaces, not tabs." if r"'\t'" in problem else ""
+        hint += " The file has no-break spaces: retype them." * ("\xa0" in text)
         raise InputError(f"{where}: this is not valid YAML: {problem}.{hint}") from None
     origins: dict[Keys, str] = {(): source}
     return Entry(None if root is None else _Reader(source, origins).read(root, ()), origins)
@@ -147,6 +152,12 @@ class _Reader:
         if isinstance(node, MappingNode) and kind == "map":
             return self.read_mapping(node, keys, depth + 1)
         if isinstance(node, ScalarNode) and kind in ("str", "timestamp", "value"):
+            if node.style is None and (pasted := PASTED.search(node.value)):
+                character = unicodedata.name(pasted[0]).lower()
+                raise InputError(
+                    f"{self.place(node)}: {node.value!r:.60} has a {character}, "
+                    "as text pasted from a document does. Retype it, or put it in plain quotes."
+                )
             self.count += len(node.value) // 100
             is_switch = node.style is None and node.value.lower() in SWITCHES
             return Switch(node.value) if is_switch else node.value
@@ -187,7 +198,8 @@ class _Writer(SafeRepresenter):
         if hasattr(data, "tolist"):
             data = data.tolist()
         if isinstance(data, str | os.PathLike):
-            quoted = not isinstance(data, Switch) and str(data).lower() in SWITCHES
+            misread = str(data).lower() in SWITCHES or PASTED.search(str(data))
+            quoted = misread and not isinstance(data, Switch)
             return self.represent_scalar(TAG + "str", str(data), style="'" if quoted else None)
         if isinstance(data, list | tuple | range):
             return self.represent_sequence(TAG + "seq", list(data), flow_style=True)

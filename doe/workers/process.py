@@ -32,6 +32,7 @@ class Worker:
         self.job: Job | None = None
         self.fraction = 0.0
         self._started: float | None = None
+        self._dismissed = 0.0
         environment = dict.fromkeys(THREAD_VARIABLES, str(spec.threads))
         environment["CUDA_VISIBLE_DEVICES"] = ",".join(cards)
         environment["PYTHONHASHSEED"] = "0"  # the order of a set must not differ between workers
@@ -101,10 +102,11 @@ class Worker:
 
     def dismiss(self) -> None:
         """Let an idle worker exit as a script would, flushing its files and loggers."""
+        self._dismissed = time.monotonic()
         self._send(None)
 
     def join(self) -> None:
-        self._process.join(EXIT_SECONDS)
+        self._process.join(max(0.0, self._dismissed + EXIT_SECONDS - time.monotonic()))
 
     def kill(self) -> None:
         if self._guard.returncode is not None:

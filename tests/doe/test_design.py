@@ -49,6 +49,8 @@ def test_a_fixed_on_is_a_boolean_and_a_fixed_no_is_text(design_of):
         (BASE + "  seed: [1, 2]", "'seed' is reserved"),
         (BASE + "\tb: [1, 2]", "d.yaml:5: .*not tabs"),
         (BASE + "  b: [1, 2", "not valid YAML"),
+        (BASE + "  b: [1,\xa02]", "d.yaml:5: .*no-break space"),
+        (BASE + "  b: [1e−3, 1]", "d.yaml:5: .*minus sign"),
         (BASE + "  b: [{x: 1}, {x: 2}]", "Give each such level a name"),
         (BASE + "  b: {levels: [0, 1], log: true}", "must be positive"),
         (BASE + "  m: {p: {a: 1}, q: {a: 3}}", "'a' and 'm' both set 'a'"),

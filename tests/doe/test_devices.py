@@ -95,3 +95,35 @@ def test_a_run_out_of_memory_gets_the_card_to_itself(project):
     assert "card to itself" in project.err
     table = project.study().table()
     assert table.loc[table["a"] == 2, "y"].tolist() == [1, 1]
+
+
+FAKE_TORCH = """
+from types import SimpleNamespace as Names
+
+backends = Names(cuda=Names(is_built=lambda: BUILT))
+cuda = Names(
+    is_initialized=lambda: BUILT,
+    device_count=lambda: 1,
+    max_memory_reserved=lambda card: 3 << 30,
+    get_device_name=lambda: "Fake",
+    empty_cache=lambda: None,
+)
+def manual_seed(seed): ...
+"""
+
+
+def test_a_card_takes_more_runs_once_their_memory_is_known(project, monkeypatch):
+    monkeypatch.setattr("doe.workers.local.cpu_count", lambda: 16)
+    project.write("torch.py", FAKE_TORCH + "BUILT = True")
+    project.write("train.py", "import os, torch\ndef run(a, b): return os.getpid()")
+    assert project.run("--device", "cuda:0", jobs=None) == 0
+    assert project.study().table()["y"].nunique() == 2  # 3.7 GiB twice, in 80% of 10 GiB
+    assert project.study().records[0].device == "cuda:0 (Fake)"
+
+
+def test_a_torch_without_cuda_runs_on_the_cpu_unless_a_card_was_asked_for(project):
+    project.write("torch.py", FAKE_TORCH + "BUILT = False")
+    project.write("train.py", "import torch\ndef run(a, b, device): return device == 'cpu'")
+    assert project.run("--device", "cuda") == 2
+    assert project.run() == 0
+    assert set(project.study().table()["y"]) == {1}
