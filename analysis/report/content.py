@@ -9,6 +9,9 @@ from analysis.report.ranking import clearest, leading_terms
 from analysis.report.rounding import interval, number, p_value, significant
 from analysis.results import Difference, Estimate, Fit, Mean, Prediction, Source, Term
 
+POOLED_FROM = 30
+"""When a table has too many terms, those after this many are pooled in one row."""
+
 
 def tables(names: Names, most_rows: int) -> dict[str, Table]:
     """Every table that applies, by a short key. None has more than about `most_rows` rows."""
@@ -61,7 +64,7 @@ def _with_interval(estimate: Estimate, digits: int) -> list[str]:
 def _effects(names: Names, most_rows: int) -> Table:
     fit = names.fit
     digits = effect_places(fit)
-    shown = leading_terms(fit.terms, most_rows)
+    shown = leading_terms(fit.terms, most_rows if len(fit.terms) <= most_rows else POOLED_FROM)
     labels, key = names.terms(shown)
     anova = any(term.df > 1 and term.kind != "block" for term in fit.terms)
     header = ["Factor", "Effect", "% variance", _interval_header(fit), "df", "F", "p", "Holm p", ""]
@@ -119,8 +122,8 @@ def _effects_notes(names: Names, shown: list[Term], others: list[Term], digits: 
     if others:
         count = sum(bool(term.survives_holm) for term in others)
         notes.append(
-            f"Of the smaller terms, {count or 'none'} significant after Holm's correction; "
-            "the CSV table lists them all."
+            f"Smaller terms that are significant after Holm's correction: {count or 'none'}. "
+            "The CSV table lists every term."
         )
     if lenth := fit.lenth:
         notes.append(

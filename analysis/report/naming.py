@@ -17,11 +17,15 @@ _RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 @dataclass(frozen=True)
 class Names:
-    """With `paper`, display names and typographic signs; without, the names of the design file."""
+    """With `paper`, display names and typographic signs; without, the names of the design file.
+
+    With `brief`, for figures, an alias of three or more factors is left to the chain's ellipsis.
+    """
 
     fit: Fit
     paper: bool = True
     letters: bool = False
+    brief: bool = False
 
     @property
     def arrow(self) -> str:
@@ -85,18 +89,21 @@ class Names:
         Where an interaction's name would be too long to take in, factors go by letters.
         """
         plain = [self.term(term, directed) for term in terms]
+        cut = self.brief and any(name.endswith("…") for name in plain)
+        ellipsis = "“…” stands for further aliases." * cut
         joint = [len(term.factors) > 1 or bool(term.aliases) for term in terms]
         if max(map(len, itertools.compress(plain, joint)), default=0) <= LONGEST_TERM:
-            return plain, ""
+            return plain, ellipsis
         lettered = replace(self, letters=True)
         named = {term.factors[0] for term in terms if len(term.factors) == 1}
         rest = [factor.name for factor in self.fit.factors if factor.name not in named]
-        return [lettered.term(term, directed) for term in terms], self.key(rest)
+        key = f"{self.key(rest)} {ellipsis}".strip()
+        return [lettered.term(term, directed) for term in terms], key
 
     def term(self, term: Term, directed: bool = True) -> str:
         """A main effect with its direction, and an aliased term as one chain."""
         if term.kind == "block":
-            confounded = self._shortened(term.aliases, ", ")
+            confounded = ", ".join(self._chain(term, least=ALIASES_SHOWN))
             return f"{term.name} (confounded with {confounded})" if confounded else term.name
         if len(term.factors) == 1:
             (factor,) = term.factors
@@ -106,7 +113,7 @@ class Names:
             name = self._product(term.factors[:1]) + ("²" if self.paper else "^2")
         else:
             name = self._product(term.factors) or term.name
-        return f"{name} = {self._shortened(term.aliases, ' = ')}" if term.aliases else name
+        return " = ".join([name, *self._chain(term, least=0 if self.brief else 1)])
 
     def letter(self, name: str) -> str:
         index = [factor.name for factor in self.fit.factors].index(name)
@@ -122,13 +129,16 @@ class Names:
         shown = shareable_default("", dict(self.fit.fixed))
         return ", ".join(f"{name} = {level_text(value)}" for name, value in shown.items())
 
-    def _shortened(self, aliases: tuple[str, ...], separator: str) -> str:
-        more = ["…" if self.paper else "..."] if len(aliases) > ALIASES_SHOWN else []
-        return separator.join([*map(self._alias, aliases[:ALIASES_SHOWN]), *more])
+    def _chain(self, term: Term, least: int) -> list[str]:
+        """The first aliases of one or two factors, or else the first `least` of any length."""
+        shown = short_aliases(term)[:ALIASES_SHOWN] or term.aliases[:least]
+        more = ["…" if self.paper else "..."] * (len(term.aliases) > len(shown))
+        return [*map(self._alias, shown), *more]
 
     def _product(self, factors: Sequence[str]) -> str:
-        parts = map(self.letter if self.letters else self.factor, factors)
-        return (" × " if self.paper else ":").join(parts)
+        if self.letters:
+            return "".join(map(self.letter, factors))
+        return (" × " if self.paper else ":").join(map(self.factor, factors))
 
     def _alias(self, alias: str) -> str:
         parts = alias.removeprefix("-").split(":")
@@ -138,8 +148,17 @@ class Names:
         return minus * alias.startswith("-") + self._product(parts)
 
 
+def short_aliases(term: Term) -> list[str]:
+    """The main effects and two-factor interactions in a term's chain."""
+    return [alias for alias in term.aliases if alias.count(":") < 2]
+
+
 def level(factor: Factor, value: Level) -> str:
-    """A level as it was given; a computed setting, to five digits."""
-    if isinstance(value, float) and (factor.continuous or value not in factor.levels):
-        return level_text(float(f"{value:.5g}"))
+    """A level as it was given, but `1e8` for a run of zeros; a computed setting, to five digits."""
+    if not isinstance(value, float):
+        return level_text(value)
+    if factor.continuous or value not in factor.levels:
+        value = float(f"{value:.5g}")
+    if abs(value) >= 1e6 and float(f"{value:.2g}") == value:
+        return re.sub(r"e\+0?", "e", f"{value:.2g}")
     return level_text(value)

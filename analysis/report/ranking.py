@@ -18,10 +18,12 @@ def leading_terms(terms: Sequence[Term], most: int) -> list[Term]:
 
 
 def ranked_factors(fit: Fit) -> list[Factor]:
-    """The factors by the largest term that each is part of, and then by their main effects."""
+    """The factors by their largest term of one or two factors, and then by main effect."""
 
     def sizes(factor: Factor) -> tuple[float, float]:
-        terms = [term for term in fit.terms if factor.name in term.factors]
+        terms = [
+            term for term in fit.terms if factor.name in term.factors and len(term.factors) < 3
+        ]
         return (
             max((term.sum_sq for term in terms), default=0.0),
             sum(term.sum_sq for term in terms if len(term.factors) == 1),

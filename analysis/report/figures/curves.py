@@ -1,6 +1,7 @@
 """Figures from the lists in a study's records: curves, and the routing entropy of each path."""
 
 import itertools
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,12 @@ def path_entropy(fit: Fit, *, width: str | None = None) -> PaperFigure:
     counts = [len(values) for values in used]
     if not sum(counts):
         raise Unsuited("the runs returned no 'path_entropy'")
-    factors = [factor for factor in drawable(fit) if not factor.continuous][:4]
+    routed = fit.settings[np.array(counts) > 0]
+    factors = [
+        replace(factor, levels=tuple(x for x in factor.levels if (routed[factor.name] == x).any()))
+        for factor in drawable(fit)
+        if not factor.continuous
+    ][:4]
     if not factors:
         raise Unsuited("path entropy is drawn by level, and every factor is continuous")
     caption = (
@@ -73,7 +79,6 @@ def path_entropy(fit: Fit, *, width: str | None = None) -> PaperFigure:
         "all runs at that level; the dashed lines are its quartiles."
     )
     label = _label(fit, "path_entropy", "Entropy per path (nats)")
-    width = width or ("single" if len(factors) <= 2 else "double")
     figure, panels = factor_panels(Names(fit), factors, label, width, caption)
     entropy = np.concatenate(used)
     for axes, factor in zip(panels, factors, strict=True):

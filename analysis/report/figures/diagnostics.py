@@ -20,7 +20,7 @@ def _plotting_positions(count: int) -> np.ndarray:
 @styled
 def half_normal(fit: Fit, *, width: str = "single") -> PaperFigure:
     """Absolute effects against half-normal quantiles (Daniel's plot), the large ones named."""
-    terms, names, wide = contrasts(fit), Names(fit), style.inches(width)
+    terms, names, wide = contrasts(fit), Names(fit, brief=True), style.inches(width)
     sizes = np.abs(np.array([term.effect for term in terms], dtype=float))
     if not sizes[0]:
         raise Unsuited("every effect is zero")

@@ -41,12 +41,20 @@ def runs_at(fit: Fit, at: Mapping[str, Level]) -> np.ndarray:
 
 
 def factor_panels(
-    names: Names, factors: Sequence[Factor], label: str, width: str, caption: str, slim: bool = True
+    names: Names,
+    factors: Sequence[Factor],
+    label: str,
+    width: str | None,
+    caption: str,
+    slim: bool = True,
 ) -> tuple[PaperFigure, list[Axes]]:
     """A panel for each factor, which is its x axis; `label` names the shared y axis."""
     label = style.wrap(label, PANEL_HEIGHT, style.LABEL)
-    room = style.inches(width) - 0.5 - 0.14 * style.lines(label)
+    margin = 0.5 + 0.14 * style.lines(label)
     needed = max(1.1 if slim else 1.8, *map(_least_width, factors))
+    one_column = len(factors) * needed <= style.INCHES["single"] - margin
+    width = width or ("single" if one_column else "double")
+    room = style.inches(width) - margin
     shape = style.grid_shape(len(factors), min(max(int(room / needed), 1), 5))
     figure = style.new_figure(width, 0.05, caption)
     panels = style.add_panels(figure, len(factors), shape, share_y=True)
@@ -65,7 +73,7 @@ def factor_panels(
 
 def _least_width(factor: Factor) -> float:
     if factor.continuous:
-        return 1.5
+        return 1.3
     word = max(style.narrowest(level(factor, value)) for value in factor.levels)
     return len(factor.levels) * (word + 0.08) + 0.12
 
@@ -75,7 +83,6 @@ def main_effects(fit: Fit, *, width: str | None = None) -> PaperFigure:
     """A panel per factor: the mean at each level with its interval, over the single runs."""
     names, factors = Names(fit), drawable(fit)
     caption = f"Main effects on {names.response}. {_marks(fit)} {_other_factors(fit)}".strip()
-    width = width or ("single" if len(factors) <= 2 else "double")
     figure, panels = factor_panels(names, factors, names.response, width, caption)
     for axes, factor in zip(panels, factors, strict=True):
         unordered = len(factor.levels) > 2 and not factor.numeric
@@ -109,11 +116,10 @@ def interactions(
     caption = (
         f"Interactions for {names.response}; lines that are not parallel show one. {_marks(fit)}"
     )
-    width = width or ("single" if len(pairs) == 1 else "double")
     alongs = [along for along, _ in pairs]
     figure, panels = factor_panels(names, alongs, names.response, width, caption, slim=False)
     rows, columns = panels[0].get_subplotspec().get_geometry()[:2]  # type: ignore[union-attr]
-    room = (style.inches(width) - 0.7) / columns - 0.15
+    room = (figure.get_figwidth() - 0.7) / columns - 0.15
     heights = []
     for axes, (along, by) in zip(panels, pairs, strict=True):
         traces = by.span or by.levels

@@ -68,14 +68,19 @@ def effects(fit: Fit, *, width: str = "single") -> PaperFigure:
     terms = by_effect(fit)
     if not terms:
         raise Unsuited("no term has a single effect; draw `differences` instead")
-    names, shown = Names(fit), terms[:MOST_ROWS]
+    names, shown = Names(fit, brief=True), terms[:MOST_ROWS]
     caption = f"Effects on {names.response}{_intervals(fit)}, largest first.{names.goal}"
     labels, key = names.terms(shown)
+    if any(look(term) == RAW for term in shown):
+        caption += " An open circle is significant alone, but not after Holm's correction."
     figure, axes, y = _rows(labels, width, caption)
     estimates = [Estimate(t.effect or 0, ci_low=t.ci_low, ci_high=t.ci_high) for t in shown]
     _forest(figure, axes, y, estimates, [look(term) for term in shown])
     _label(figure, axes, f"Effect on {names.response}", _better(fit))
-    style.add_note(figure, _bars(fit), _left_out(len(shown), len(terms), "largest effects"), key)
+    many = any(term.df > 1 for term in fit.terms if term.factors)
+    omitted = "Terms with a factor of more than two levels are not shown." * many
+    left_out = _left_out(len(shown), len(terms), "largest effects")
+    style.add_note(figure, _bars(fit), left_out, omitted, key)
     return figure
 
 
@@ -114,7 +119,7 @@ def variance(fit: Fit, *, width: str = "single") -> PaperFigure:
     terms = by_size([term for term in fit.terms if known(term.percent_variance)])
     if not terms:
         raise Unsuited("the response does not vary")
-    names = Names(fit)
+    names = Names(fit, brief=True)
     shown = terms if len(terms) <= MOST_ROWS else terms[: MOST_ROWS - 1]
     labels, key = names.terms(shown, directed=False)
     bars = [(label, t.percent_variance or 0, BLUE) for label, t in zip(labels, shown, strict=True)]
@@ -143,7 +148,7 @@ def components(fit: Fit, *, width: str = "single") -> PaperFigure:
 def pareto(fit: Fit, *, width: str = "single") -> PaperFigure:
     """Absolute effects in falling order, against the size that is needed for significance."""
     terms = contrasts(fit)
-    names, shown = Names(fit), terms[:MOST_ROWS]
+    names, shown = Names(fit, brief=True), terms[:MOST_ROWS]
     caption = f"Pareto chart of the effects on {names.response}."
     labels, key = names.terms(shown)
     figure, axes, y = _rows(labels, width, caption)

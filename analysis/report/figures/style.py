@@ -69,6 +69,8 @@ _RC: dict[str, Any] = {
     "pdf.fonttype": 42,
     "svg.hashsalt": "doe",
 }
+# Not between a key's letter and its meaning, nor before a short unit or a chain's ellipsis.
+_AT_SPACE = r"(?<= )(?<!\b\w: )(?!= …|…|\([^)]{1,3}\))"
 _AFTER_PUNCTUATION = r"(?<=[_/,=-])|(?<=\.)(?!\d)"
 _NO_DATE = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
@@ -259,7 +261,7 @@ def wrap(text: str, width: float, size: float = SMALL) -> str:
     Lines end between phrases if that takes no more of them, and otherwise at any space. A word
     that is too long is broken after punctuation or, failing that, anywhere.
     """
-    phrases = re.split(r"(?<= )(?=\(|= [^…])|(?<=× )", one_line(text))
+    phrases = re.split(r"(?<= )(?=\([^)]{4}|= [^…])|(?<=× )", one_line(text))
     return min((_fill(start, width, size) for start in (phrases, [one_line(text)])), key=lines)
 
 
@@ -267,7 +269,7 @@ def _fill(pieces: list[str], width: float, size: float) -> str:
     def fits(text: str) -> bool:
         return text_width(text.rstrip(), size) <= width
 
-    for gap in (r"(?<= )(?!= …|…)", _AFTER_PUNCTUATION, r"(?<=.)"):
+    for gap in (_AT_SPACE, r"(?<= )", _AFTER_PUNCTUATION, r"(?<=.)"):
         pieces = [part for p in pieces for part in ([p] if fits(p) else re.split(gap, p))]
     rows = [""]
     for piece in pieces:

@@ -67,10 +67,7 @@ def short_ticks(scale: Scale, letters: str) -> tuple[list[float], list[str], str
     room = 0.6 if len(labels) <= 4 else 0.2
     if scale.smooth or max(map(style.text_width, labels)) <= room:
         return positions, labels, ""
-    key = "; ".join(
-        f"{letter}:\N{NO-BREAK SPACE}{label}"
-        for letter, label in zip(letters, labels, strict=False)
-    )
+    key = "; ".join(f"{letter}: {label}" for letter, label in zip(letters, labels, strict=False))
     return positions, list(letters[: len(labels)]), key + "."
 
 

@@ -18,7 +18,7 @@ from analysis.factors import Factor, Level
 from analysis.report import rounding
 from analysis.report.figures.scales import Scale, others
 from analysis.report.figures.style import Unsuited
-from analysis.report.naming import Names
+from analysis.report.naming import Names, short_aliases
 from analysis.report.options import find_factor, held_levels
 from analysis.report.ranking import ranked_factors
 from analysis.results import Fit
@@ -158,7 +158,8 @@ def alias_warning(fit: Fit, first: Factor, second: Factor) -> str:
     terms = [term for term in fit.terms if sorted(term.factors) == pair]
     if not terms:
         return f"The model has no term of its own for {first.label} × {second.label}."
-    return f"The terms {Names(fit).term(terms[0])} are aliased." if terms[0].aliases else ""
+    chain = Names(fit, brief=True).term(terms[0])
+    return f"The terms {chain} are aliased." if short_aliases(terms[0]) else ""
 
 
 def _fits_an_axis(factor: Factor) -> bool:

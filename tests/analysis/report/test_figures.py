@@ -158,3 +158,9 @@ def test_wrapping_loses_nothing_and_fits(text, width):
     wrapped = style.wrap(text, width)
     assert "".join(wrapped.split()) == "".join(text.split())
     assert style.text_width(wrapped) <= width
+
+
+def test_a_figure_names_short_aliases_and_only_hints_at_long_ones(fitted):
+    text = texts(figures.variance(fitted("fraction")))
+    assert "D = A × B = …" in text and "further aliases" in text
+    assert "× C × E" not in text

@@ -89,7 +89,7 @@ def test_each_kind_of_analysis_shows_its_own_results(fitted, design, expected):
 
 def test_a_long_table_pools_its_small_terms_but_the_csv_keeps_them(fitted):
     made = fitted("eight")
-    assert "192 smaller terms" in render([made], "text")
+    assert "225 smaller terms" in render([made], "text")
     assert sum(row["kind"] == "factorial" for row in csv_rows(made)) == 255
 
 
