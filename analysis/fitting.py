@@ -19,6 +19,7 @@ from analysis.results import Cell, Estimate, Fit, Lenth, Response, Source
 from analysis.summary import summarise
 from analysis.words import counted
 from doe import lenth, welch
+from doe.privacy import shareable_default
 
 ROUNDING = 1e-13  # relative to the response's size
 
@@ -58,7 +59,7 @@ def fit_response(runs: Runs, response: Response, options: Options) -> Fit:
         name=runs.name,
         response=experiment.response,
         factors=experiment.factors,
-        fixed=runs.fixed,
+        fixed=shareable_default("", dict(runs.fixed)),
         design=_describe(experiment, cells),
         confidence=options.confidence,
         errors=errors,

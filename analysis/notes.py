@@ -33,7 +33,7 @@ def notes_on(fit: Fit) -> list[str]:
         notes.append(
             "With no replicates, noise is judged from the smaller effects, not from seeds."
         )
-    shares = sum(part.percent_variance or 0 for part in (*fit.terms, fit.error))
+    shares = sum(t.percent_variance or 0 for t in fit.terms) + (fit.error.percent_variance or 0)
     if fit.r_squared is not None and abs(shares - 100) > 0.05:
         notes.append(
             "The design is unbalanced or its terms overlap, so sums of squares are Type III: a "

@@ -41,7 +41,7 @@ def read_table(path: Path) -> tuple[pd.DataFrame, list[str]]:
     except csv.Error as error:
         raise InputError(f"this is not a CSV table: {error}.") from None
     header, body, notes = _header_and_body(rows)
-    columns = {}
+    columns: dict[str, list[str]] = {}
     for position, name in enumerate(header):
         cells = [row[position] if position < len(row) else "" for _, row in body]
         if name in columns and cells != columns[name]:

@@ -17,8 +17,8 @@ def summarise(fit: Fit) -> tuple[str, ...]:
         if not terms[0].percent_variance:
             return ()
         return (
-            f"The largest term is {_label(fit, terms[0])} ({_share(terms[0])}), but with no estimate of "
-            "noise nothing can be said to matter.",
+            f"The largest term is {_label(fit, terms[0])} ({_share(terms[0])}), but with no "
+            "estimate of noise nothing can be said to matter.",
         )
     real = [term for term in terms if term.survives_holm]
     sentences = [_claim(fit, term) for term in real[:MAX_CLAIMS]]
@@ -109,9 +109,8 @@ def _within_levels(fit: Fit, term: Term) -> str:
 
 def _unproven(fit: Fit, terms: list[Term]) -> list[str]:
     """No evidence of an effect is not evidence of none, so say what size is still possible."""
-    mains, others = [], []
-    for term in terms:
-        (mains if len(term.factors) == 1 else others).append(term)
+    mains = [term for term in terms if len(term.factors) == 1]
+    others = [term for term in terms if len(term.factors) != 1]
     parts = [f"{fit.factor(t.factors[0]).label} ({_allowed(fit, t)})" for t in mains]
     sentences = (
         [f"Not significant, with the effects still possible: {listed(parts)}."] if parts else []
