@@ -80,6 +80,7 @@ def sensitivity(
         sd=1.0 if spread is None or not np.any(spread) else spread,
         paired=paired,
         blocks=design.layout.blocks,
+        blocked=design.blocked,
         surface=design.surface,
         confidence=confidence,
     )

@@ -1,6 +1,10 @@
 """Coded design matrices, a row per setting. This is the one module that uses pyDOE2."""
 
+import functools
+import importlib.util
 import warnings
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
 from string import ascii_lowercase
 from types import ModuleType
 
@@ -20,16 +24,21 @@ PLACKETT_BURMAN_RUNS = (4, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128)
 MOST_FACTORS = 127
 
 
-def _pydoe() -> ModuleType:
-    # Its import takes most of a second, which a refused design should not have to wait for.
+@functools.cache
+def _pydoe(name: str) -> ModuleType:
+    """One file of pyDOE2. The whole package loads scipy.stats, half a second of every command."""
+    package = importlib.util.find_spec("pyDOE2")
+    assert package and package.origin, "pyDOE2 is not installed"
+    loader = SourceFileLoader(name, str(Path(package.origin).with_name(f"{name}.py")))
+    module = ModuleType(name)
     with warnings.catch_warnings(action="ignore"):
-        import pyDOE2
-    return pyDOE2
+        loader.exec_module(module)
+    return module
 
 
 def full(level_counts: list[int]) -> np.ndarray:
     """Level indices, the first column changing fastest."""
-    return _pydoe().fullfact(level_counts).astype(int)
+    return _pydoe("doe_factorial").fullfact(level_counts).astype(int)
 
 
 def build(layout: Layout, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +85,7 @@ def _regular(layout: Layout, names: list[str]) -> np.ndarray:
     distinct = [1 << bit for bit in range(base)]
     distinct += [abs(column) for column in columns if abs(column).bit_count() > 1]
     words = ["".join(ascii_lowercase[b] for b in range(base) if c >> b & 1) for c in distinct]
-    matrix = _pydoe().fracfact(" ".join(words))
+    matrix = _pydoe("doe_factorial").fracfact(" ".join(words))
     return matrix[:, [distinct.index(abs(column)) for column in columns]] * np.sign(columns)
 
 
@@ -87,17 +96,17 @@ def _plackett_burman(factors: int, runs: int) -> np.ndarray:
             f"a Plackett-Burman design has one of {PLACKETT_BURMAN_RUNS} runs, "
             f"and more than its {factors} factors."
         )
-    return _pydoe().pbdesign((runs or sizes[0]) - 1)[:, :factors]
+    return _pydoe("doe_plackett_burman").pbdesign((runs or sizes[0]) - 1)[:, :factors]
 
 
 def _box_behnken(factors: int) -> np.ndarray:
     if not 3 <= factors <= 7:
         raise InputError(f"a Box-Behnken design takes 3 to 7 factors, not {factors}.")
     if factors not in BOX_BEHNKEN_TRIPLES:
-        return _pydoe().bbdesign(factors, center=0)
+        return _pydoe("doe_box_behnken").bbdesign(factors, center=0)
     matrix = np.zeros((factors, 8, factors))
     for rows, triple in zip(matrix, BOX_BEHNKEN_TRIPLES[factors], strict=True):
-        rows[:, [int(digit) - 1 for digit in triple]] = _pydoe().ff2n(3)
+        rows[:, [int(digit) - 1 for digit in triple]] = _pydoe("doe_factorial").ff2n(3)
     return matrix.reshape(-1, factors)
 
 

@@ -67,7 +67,7 @@ class ImportedCode:
 
 
 def script_hashes(arguments: Iterable[str], folder: Path) -> dict[str, str]:
-    """The scripts and settings that a command names, and what its Python files import locally."""
+    """The scripts and settings that a command names, with their local imports and Hydra configs."""
     named: list[Path] = []
     previous = ""
     for argument in arguments:
@@ -85,10 +85,23 @@ def script_hashes(arguments: Iterable[str], folder: Path) -> dict[str, str]:
         if (key := os.path.relpath(path, folder)) in hashes:
             continue
         hashes[key] = file_hash(path)
-        for level, module in _imports(path, hashes[key]) if path.suffix == ".py" else ():
+        for node in _references(path, hashes[key]) if path.suffix == ".py" else ():
+            if isinstance(node, ast.Call):
+                todo += _hydra_files(path.parent, node)
+                continue
+            level = getattr(node, "level", 0)
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
             for root in path.parents[level - 1 : level] if level else roots:
-                todo += _module_files(root, module)
+                todo += [f for name in node.names for f in _module_files(root, prefix + name.name)]
     return hashes
+
+
+def _hydra_files(folder: Path, call: ast.Call) -> list[Path]:
+    given = {k.arg: k.value.value for k in call.keywords if isinstance(k.value, ast.Constant)}
+    settings = folder / str(given.get("config_path") or ".")
+    if folder.resolve().is_relative_to(settings.resolve()):  # it holds outputs and designs too
+        return list(settings.glob(f"{str(given.get('config_name')).removesuffix('.yaml')}.yaml"))
+    return list(settings.rglob("*.yaml"))
 
 
 def _module_files(root: Path, module: str) -> Iterator[Path]:
@@ -98,17 +111,15 @@ def _module_files(root: Path, module: str) -> Iterator[Path]:
 
 
 @functools.cache
-def _imports(path: Path, content_hash: str) -> list[tuple[int, str]]:
-    """Each import's number of leading dots, and its module. The hash keeps the cache fresh."""
+def _references(path: Path, content_hash: str) -> list[ast.Import | ast.ImportFrom | ast.Call]:
+    """A file's imports and calls of `hydra.main`. The hash keeps the cache fresh."""
     try:
         tree = ast.parse(path.read_bytes())
     except (SyntaxError, ValueError):
         return []
-    found = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            found += [(0, alias.name) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            prefix = f"{node.module}." if node.module else ""
-            found += [(node.level, prefix + alias.name) for alias in node.names]
-    return found
+    return [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        or (isinstance(node, ast.Call) and ast.unparse(node.func) == "hydra.main")
+    ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import multiprocessing
 import os
 import platform
@@ -14,6 +15,8 @@ from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from doe.logs import NEXT_ATTEMPT
 from doe.trials import results
@@ -36,6 +39,16 @@ def serve(connection: Connection, spec: TrialSpec, device: str, quiet: bool) -> 
     with contextlib.suppress(EOFError, ConnectionError):
         while request := connection.recv():
             connection.send(_answer(trial, request, spec, device, connection))
+    _shorten_exit()
+
+
+def _shorten_exit() -> None:
+    """Spare Python its last collections, which take half a second once torch is loaded."""
+    # Only a collection is sure to close a file that the trial has left open.
+    if all(
+        file.fd <= 2 or getattr(file, "mode", "") == "r" for file in psutil.Process().open_files()
+    ):
+        gc.freeze()
 
 
 def _detach(quiet: bool) -> None:

@@ -79,13 +79,15 @@ def test_a_missing_program_is_bad_input(project):
 
 
 def test_a_scripts_local_imports_count_as_its_code(project):
-    project.write("main.py", "import os, net.layers\nfrom data import load")
+    hydra = "@hydra.main(config_path='conf', config_name='all')\ndef main(): ..."
+    project.write("main.py", f"import os, net.layers\nfrom data import load\n{hydra}")
+    project.write("conf/model/big.yaml", "")
     project.write("net/layers.py", "from . import blocks")
     for name in ("net/blocks.py", "data.py", "unused.py", "base.yaml", "out.json"):
         project.write(name, "")
     arguments = ["python", "main.py", "--config=base.yaml", "out.json"]
     expected = {"main.py", "net/layers.py", "net/blocks.py", "data.py", "base.yaml"}
-    assert set(script_hashes(arguments, project.path)) == expected
+    assert set(script_hashes(arguments, project.path)) == expected | {"conf/model/big.yaml"}
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def run(a, b):
 def start(project):
     """Starts `doe.run` as a process, from a server that has its imports loaded."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["doe.execute", "pyDOE2"])
+    context.set_forkserver_preload(["doe.execute", "scipy.special"])
     started = []
 
     def start(*arguments):

@@ -1,3 +1,4 @@
+import hashlib
 import itertools
 from collections import Counter
 from math import comb
@@ -193,3 +194,13 @@ def test_a_design_that_grows_reuses_every_run(runs_of, before, after):
 def test_an_impossible_design_is_refused_with_its_cause(runs_of, factors, design, message):
     with pytest.raises(InputError, match=rf"^d.yaml:\d+: .*{message}"):
         runs_of(factors, design=design)
+
+
+def test_matrices_stay_as_stored_studies_were_planned_with_them():
+    """Here the expected value is simply the first release's: a change would hide finished runs."""
+    built = [build(k, runs=n) for n in (4, 8, 16, 32, 64) for k in range(2, n)]
+    built += [build(k, runs=n) for n in (128, 256, 512) for k in GENERATORS[n]]
+    built += [build(n - 1, "plackett-burman") for n in coded.PLACKETT_BURMAN_RUNS]
+    built += [build(k, runs=32, blocks=b) for k in range(5, 10) for b in (2, 4, 8)]
+    rows = [sorted(np.column_stack(pair).astype(int).tolist()) for pair in built]
+    assert hashlib.sha256(str(rows).encode()).hexdigest()[:16] == "5fa8effbd4783966"

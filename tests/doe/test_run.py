@@ -1,6 +1,7 @@
 """`doe.run` on an undisturbed study."""
 
 import functools
+import gzip
 import json
 import random
 import shutil
@@ -96,6 +97,24 @@ def test_a_record_keeps_what_the_trial_gave_and_no_secret(project, monkeypatch):
     for path in project.path.glob("results/d/runs/*.json"):
         assert "made-up-secret" not in path.read_text()
         json.loads(path.read_text(), parse_constant=pytest.fail)
+
+
+def test_files_that_a_trial_leaves_open_are_whole_when_the_study_ends(project):
+    project.write(
+        "train.py",
+        """
+        import atexit, gzip
+        PACKED = gzip.open("packed.gz", "wt")
+        class Log:
+            file = open("plain", "w")
+        atexit.register(print, "end", file=Log.file, flush=True)
+        def run(a, b):
+            return PACKED.write("x") + Log.file.write("x")
+        """,
+    )
+    project.run()
+    assert project.lines("plain") == ["x" * 8 + "end"]
+    assert gzip.decompress((project.path / "packed.gz").read_bytes()) == b"x" * 8
 
 
 def test_runs_made_under_other_settings_stay_out_of_the_table(project):
