@@ -38,7 +38,14 @@ def is_numeric(column: pd.Series) -> bool:
 def sort_columns(table: pd.DataFrame, hints: Mapping[str, Hint], seeds: list[str]) -> Roles:
     """`hints` has the columns that are still open, none of them constant."""
     numeric = {name for name in hints if is_numeric(table[name])}
-    counts = {name: table[name].value_counts(dropna=False).to_numpy() for name in hints}
+    # In a column of numbers only they count, so that one bad cell does not change its part.
+    values = {
+        n: pd.to_numeric(table[n], errors="coerce") if n in numeric else table[n] for n in hints
+    }
+    counts = {n: values[n].value_counts(dropna=n in numeric).to_numpy() for n in hints}
+    counts |= {
+        n: table[n].value_counts(dropna=False).to_numpy() for n in hints if len(counts[n]) < 2
+    }
     if "parameter" in hints.values():
         settings = [name for name, hint in hints.items() if hint == "parameter"]
     else:

@@ -39,22 +39,28 @@ def study_runs(study: Study, options: Options, csv: Path | None = None) -> Runs:
     names = [resolve(name, others, "factor") for name in options.factors or ()] or others
     metrics = [c for c in table if c not in (*model.RESERVED_COLUMNS, *design.factors)]
     wanted = [resolve(options.response, metrics, "metric")] if options.response else None
+    responses, controls = wanted or list(design.responses), _controls(study, table)
+    warnings = _code_warnings(study)
+    if not wanted and design.ratios and any(cell.empty for cell in controls):
+        responses = list(dict.fromkeys(design.ratios.get(name, name) for name in responses))
+        ratios = listed(list(design.ratios))
+        warnings += (f"There is no {ratios} until every control cell has a finished run.",)
     return Runs(
         name=study.name,
         table=rows,
         finished=(rows["status"] == "ok").to_numpy(),
         factors=tuple(_factor(design, name, rows[name]) for name in dict.fromkeys(names)),
-        responses=tuple(_response(design, name) for name in wanted or design.responses),
+        responses=tuple(_response(design, name) for name in responses),
         labels={name: name for name in ("id", "replicate", "run_order") if name in table},
         left_out=tuple(name for name in others if name not in names),
         block=block if block in table and block not in (*random, paired) else None,
         paired=paired,
         centre=(rows["role"] == "centre").to_numpy() & (not design.surface),
-        controls=_controls(study, table),
+        controls=controls,
         ratios=design.ratios,
         fixed=design.fixed,
         n_missing=missing if csv is None else max(planned - len(rows), 0),
-        warnings=_code_warnings(study),
+        warnings=warnings,
         notes=(*notes, *_tuning_notes(study)),
         study=study,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,10 @@ def table_runs(table: pd.DataFrame, name: str, options: Options, notes: list[str
     finished = _finished(
         table[special["status"]] if "status" in special else pd.Series("", table.index)
     )
+    if not finished.all():
+        statuses = table.loc[~finished, special["status"]].fillna("empty").value_counts()
+        found = listed([f"'{status}' ({count})" for status, count in statuses.items()])
+        notes = [*notes, f"Taken as not finished: {special['status']} {found}."]
     role = _words(table[special["role"]]) if "role" in special else pd.Series("", table.index)
     main = ~role.isin(["control", "tuning"]).to_numpy()
     controls = table[(role == "control").to_numpy() & finished]
@@ -65,6 +70,8 @@ def table_runs(table: pd.DataFrame, name: str, options: Options, notes: list[str
     paired = resolve(options.paired, table, "column") if options.paired else None
 
     notes = [*notes, *_inference_notes(factors, responses, roles, block, options)]
+    for column in set(factors) - {resolve(name, table, "column") for name in options.levels or ()}:
+        _refuse_stray(done[column])
     for column in dict.fromkeys([*factors, *settings]):
         if empty := table.loc[finished, column].isna().sum():
             notes.append(f"{column} is empty in {counted(empty, 'row')}, taken as level {EMPTY}.")
@@ -126,7 +133,8 @@ def _named_columns(table: pd.DataFrame, options: Options) -> list[str]:
 
 def _words(column: pd.Series) -> pd.Series:
     """In lower case, and without an enumeration's name (TrialState.COMPLETE)."""
-    return column.map({v: str(v).rpartition(".")[2].casefold() for v in column.unique()})
+    words = {v: normalize("NFKC", str(v)).strip(". ").casefold() for v in column.unique()}
+    return column.map({value: word.rpartition(".")[2] for value, word in words.items()})
 
 
 def _hint(column: pd.Series) -> Hint:
@@ -207,6 +215,20 @@ def _inference_notes(
                 "its own and any effect of it is part of theirs."
             )
     return notes
+
+
+def _refuse_stray(column: pd.Series) -> None:
+    """One cell that is no number, among numeric levels that all repeat, is a slip and no level."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    odd = column[~np.isfinite(numbers.to_numpy(dtype=float, na_value=np.nan))]
+    if len(odd) == 1 and odd.iloc[0] != EMPTY:
+        repeats = numbers[np.isfinite(numbers)].value_counts()
+        if len(repeats) > 1 and repeats.min() > 2:
+            found = "is empty" if odd.isna().all() else f"has '{odd.iloc[0]}'"
+            raise InputError(
+                f"{column.name} is a number in every row, but {column.index.name or 'row'} "
+                f"{odd.index[0]} {found}. Correct it, or list the levels to use with --levels."
+            )
 
 
 def _levels(column: pd.Series, finished: np.ndarray) -> pd.Series:

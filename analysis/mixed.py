@@ -184,11 +184,14 @@ def mixed(fit: LeastSquares, y: np.ndarray, terms: dict[str, np.ndarray]) -> Mix
     loadings = np.split(inverse @ through[q:-1, :q], np.cumsum(sizes)[:-1], axis=1)
     slopes = [ratio * a @ a.T for ratio, a in zip(ratios, loadings, strict=True) if ratio > 0]
     variances = variance * np.append(ratios, 1)
+    # Few runs can leave the likelihood flat in some direction, which then counts for nothing.
+    curvatures, axes = np.linalg.eigh(likelihood.information(ratios, variance))
+    curved = curvatures > NEGLIGIBLE**2
     return Mixed(
         coefficients=fit.coefficients + inverse @ through[q:-1, -1],
         covariance=variance * inverse,
         slopes=variance * np.array([*slopes, inverse]),
-        uncertainty=np.linalg.pinv(likelihood.information(ratios, variance), hermitian=True),
+        uncertainty=(axes[:, curved] / curvatures[curved]) @ axes[:, curved].T,
         components=tuple(
             VarianceComponent(name, float(part), float(100 * part / variances.sum()))
             for name, part in zip([*terms, "residual"], variances, strict=True)

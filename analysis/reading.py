@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 import charset_normalizer
 import pandas as pd
@@ -125,7 +126,7 @@ def _is_footer(body: list[Row], usual: int) -> bool:
 
 def _bare(cell: str) -> str:
     """Without what a spreadsheet puts around a number."""
-    cell = cell.replace("−", "-").replace("\xa0", " ").replace("\u202f", " ")
+    cell = normalize("NFKC", cell).replace("−", "-")
     return cell.removeprefix("'").removesuffix("%").strip()
 
 
@@ -172,7 +173,7 @@ def _typed(
             values[cell] = number
             continue
         text = " ".join(cell.split())
-        values[cell] = first = spellings.setdefault(text.casefold(), text)
+        values[cell] = first = spellings.setdefault(normalize("NFKC", text).casefold(), text)
         if first != text and 2 * len(counts) <= len(cells):
             notes.append(f"In {name}, '{text}' is read as '{first}'.")
     numeric = not spellings and "" not in counts

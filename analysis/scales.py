@@ -11,7 +11,8 @@ from analysis.model import LeastSquares
 from doe import welch
 from doe.errors import InputError
 
-POWERS = np.arange(-20, 21) / 10
+# Runs seldom fix a power more closely than this, and a round one is easier to report.
+POWERS = np.union1d(np.arange(-10, 11) / 5, [-0.5, 0.5])
 
 
 def transformed(y: np.ndarray, kind: str, name: str, fit: LeastSquares) -> tuple[np.ndarray, str]:
