@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from analysis.report import rounding
 from analysis.report.layout import NOT_SIGNIFICANT, Table, table
-from analysis.report.naming import Names
+from analysis.report.naming import Names, adjustment
 from analysis.report.ranking import clearest, leading_terms
 from analysis.report.rounding import interval, number, p_value, significant
 from analysis.results import Difference, Estimate, Fit, Mean, Prediction, Source, Term
@@ -168,7 +168,9 @@ def _differences(
         for each in shown
     ]
     simple = any(each.at for each in differences)
-    notes = ["Not adjusted for multiplicity." if simple else "Adjusted by Tukey's method."]
+    notes = [
+        "Not adjusted for multiplicity." if simple else f"Adjusted by {adjustment(names.fit)}."
+    ]
     if len(shown) < len(differences):
         notes.append(f"The clearest {len(shown)} of {len(differences)}; the CSV table lists all.")
     header = ["Change", "At", "Difference", _interval_header(names.fit), "p"]

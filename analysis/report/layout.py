@@ -16,7 +16,7 @@ LINE = 100
 NOT_SIGNIFICANT = "ns"
 
 # Characters of \footnotesize text across a column and across the page of a two-column article.
-_COLUMN, _PAGE = 56, 112
+_COLUMN, _PAGE = 52, 112
 _GAP = 2
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from analysis.factors import level_text
-from analysis.report.naming import Names
+from analysis.report.naming import Names, adjustment
 from analysis.report.rounding import percent
 from analysis.results import Fit
 from analysis.words import counted, listed
@@ -65,11 +65,10 @@ def _conduct(study: Study) -> list[str]:
         sentences.append("No replicates were added after the study began.")
     if tuning := design.tuning:
         grid = "; ".join(
-            f"{name} from {', '.join(map(level_text, factor.levels))}"
-            for name, factor in tuning.grid.items()
+            f"{name} from {', '.join(factor.labels)}" for name, factor in tuning.grid.items()
         )
         where = " and ".join(
-            f"{name} = {' or '.join(map(level_text, levels))}"
+            f"{name} = {' or '.join(dict.fromkeys(map(level_text, levels)))}"
             for name, levels in tuning.where.items()
         )
         sentences.append(
@@ -106,7 +105,7 @@ def _model(fit: Fit) -> str:
 def _inference(fit: Fit) -> str:
     if fit.errors == "none":
         return f"No intervals or p-values are given (error model: {fit.error_model})."
-    pairs = " Pairwise differences are adjusted by Tukey's method." if fit.pairwise else ""
+    pairs = f" Pairwise differences are adjusted by {adjustment(fit)}." if fit.pairwise else ""
     return (
         f"Confidence intervals are at the {percent(fit.confidence)} level. They and all p-values "
         f"share one error model: {fit.error_model}. P-values are given raw and with Holm's "

@@ -148,6 +148,11 @@ class Names:
         return minus * alias.startswith("-") + self._product(parts)
 
 
+def adjustment(fit: Fit) -> str:
+    """The studentized range goes by another name when each pair has its own variance."""
+    return "the Games-Howell method" if fit.errors == "unequal" else "Tukey's method"
+
+
 def short_aliases(term: Term) -> list[str]:
     """The main effects and two-factor interactions in a term's chain."""
     return [alias for alias in term.aliases if alias.count(":") < 2]

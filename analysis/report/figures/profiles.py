@@ -150,7 +150,9 @@ def _largest_pairs(fit: Fit, held: Mapping[str, Level]) -> list[list[Factor]]:
 
 def _marks(fit: Fit) -> str:
     level = "" if fit.errors == "none" else f" with {percent(fit.confidence)} confidence intervals"
-    return f"Small dots are single runs, under the model's means{level}."
+    relative = "ratio to controls" in (fit.response.scale or "")
+    shared = " These include the controls' noise, which moves all means together." * relative
+    return f"Small dots are single runs, under the model's means{level}.{shared}"
 
 
 def _other_factors(fit: Fit) -> str:
