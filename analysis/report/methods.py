@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from analysis.factors import level_text
-from analysis.report.naming import Names, adjustment
+from analysis.report.naming import Names, adjustment, compact
 from analysis.report.rounding import percent
 from analysis.results import Fit
 from analysis.words import counted, listed
@@ -65,10 +64,11 @@ def _conduct(study: Study) -> list[str]:
         sentences.append("No replicates were added after the study began.")
     if tuning := design.tuning:
         grid = "; ".join(
-            f"{name} from {', '.join(factor.labels)}" for name, factor in tuning.grid.items()
+            f"{name} from {', '.join(map(compact, factor.levels))}"
+            for name, factor in tuning.grid.items()
         )
         where = " and ".join(
-            f"{name} = {' or '.join(dict.fromkeys(map(level_text, levels)))}"
+            f"{name} = {' or '.join(dict.fromkeys(map(compact, levels)))}"
             for name, levels in tuning.where.items()
         )
         sentences.append(
