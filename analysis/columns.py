@@ -38,14 +38,7 @@ def is_numeric(column: pd.Series) -> bool:
 def sort_columns(table: pd.DataFrame, hints: Mapping[str, Hint], seeds: list[str]) -> Roles:
     """`hints` has the columns that are still open, none of them constant."""
     numeric = {name for name in hints if is_numeric(table[name])}
-    # In a column of numbers only they count, so that one bad cell does not change its part.
-    values = {
-        n: pd.to_numeric(table[n], errors="coerce") if n in numeric else table[n] for n in hints
-    }
-    counts = {n: values[n].value_counts(dropna=n in numeric).to_numpy() for n in hints}
-    counts |= {
-        n: table[n].value_counts(dropna=False).to_numpy() for n in hints if len(counts[n]) < 2
-    }
+    counts = {name: _repeats(table[name], name in numeric) for name in hints}
     if "parameter" in hints.values():
         settings = [name for name, hint in hints.items() if hint == "parameter"]
     else:
@@ -72,6 +65,16 @@ def sort_columns(table: pd.DataFrame, hints: Mapping[str, Hint], seeds: list[str
     derived = _derived(table, ranked)
     settings = [name for name in settings if name not in derived]
     return Roles(settings, [name for name in hints if name in numeric - {*settings}], derived)
+
+
+def _repeats(column: pd.Series, numeric: bool) -> np.ndarray:
+    """How often each value occurs. A bad cell among numbers is not counted."""
+    if numeric:
+        numbers = pd.to_numeric(column, errors="coerce").astype(float)
+        counts = numbers[np.isfinite(numbers)].value_counts()
+        if len(counts) > 1:
+            return counts.to_numpy()
+    return column.value_counts(dropna=False).to_numpy()
 
 
 def _is_setting(hint: Hint, counts: np.ndarray, numeric: bool) -> bool:

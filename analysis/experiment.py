@@ -29,13 +29,13 @@ class Runs:
     name: str
     table: pd.DataFrame
     finished: np.ndarray
+    centre: np.ndarray  # the rows whose role says that they are centre points
     factors: tuple[Factor, ...]
     responses: tuple[Response, ...]
     labels: Mapping[str, str]  # id, replicate and run_order: the columns that hold them
     left_out: tuple[str, ...] = ()  # columns that are settings, and not among the factors
     block: str | None = None
     paired: str | None = None
-    centre: np.ndarray | None = None  # which rows are centre points, where that is recorded
     controls: tuple[pd.DataFrame, ...] = ()  # the finished runs of each control cell
     ratios: Mapping[str, str] = field(default_factory=dict)  # response -> the metric divided
     fixed: Mapping[str, Any] = field(default_factory=dict)
@@ -124,7 +124,7 @@ def prepare(runs: Runs, response: Response, options: Options) -> Experiment:
 
     rows = table[used]
     factors = _drop_unseen_levels(factors, rows, warnings)
-    centre = None if runs.centre is None else runs.centre[used]
+    centre = runs.centre[used]
     factors, centre = shapes.interpret(factors, rows, centre, options.surface, runs.study is None)
     _refuse_unrepeated(factors, len(rows))
     names = [factor.name for factor in factors]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from analysis import anova, checks, comparisons, error_choice, mixed, noise, scales, shapes, surface
+from analysis import anova, checks, comparisons, error_choice, mixed, noise, scales, shapes
 from analysis.error_choice import Choice
 from analysis.experiment import Experiment, Runs, numbered, prepare
+from analysis.extremes import extremes
 from analysis.inference import Estimator, optional
 from analysis.model import Groups, least_squares
 from analysis.notes import error_model_text, notes_on
@@ -83,7 +83,7 @@ def fit_response(runs: Runs, response: Response, options: Options) -> Fit:
         checks=tuple(found),
         warnings=experiment.warnings,
         study=runs.study,
-        **_extremes(choice, estimator, cells),
+        **extremes(choice, estimator, cells),
     )
     notes = (*experiment.notes, *notes_on(fit))
     return replace(fit, notes=notes, summary=summarise(fit), error_model=error_model_text(fit))
@@ -189,28 +189,3 @@ def _cells(experiment: Experiment, cells: Groups) -> tuple[Cell, ...]:
         Cell(at, n, mean, sd if n > 1 else None, centre)
         for at, n, mean, sd, centre in zip(settings, *(c.tolist() for c in columns), strict=True)
     )
-
-
-def _extremes(choice: Choice, estimator: Estimator, cells: Groups) -> dict[str, Any]:
-    """The lowest and highest fitted means: among the cells that were run, or on a surface."""
-    experiment, model, groups = choice.experiment, choice.model, choice.fit.groups
-    signs = {"lowest": 1, "highest": -1}
-    if not any(factor.continuous for factor in model.factors):
-        rows = choice.fit.matrix.copy()
-        rows[:, model.width - model.block_df :] = 0
-        fitted = rows @ estimator.coefficients
-        places = {name: int((sign * fitted).argmin()) for name, sign in signs.items()}
-        settings = experiment.settings.iloc[groups.first[list(places.values())]].to_dict("records")
-        return {
-            name: estimator.prediction(at, rows[group], group)
-            for (name, group), at in zip(places.items(), settings, strict=True)
-        }
-    points = experiment.settings.iloc[cells.first]
-    region = surface.Region.of(model.factors, points)
-    others = [factor.name for factor in model.factors if not factor.continuous]
-    choices = points[others].drop_duplicates().to_dict("records") or [{}]
-    ends = {name: surface.extreme(estimator, region, choices, sign) for name, sign in signs.items()}
-    downhill = experiment.response.lower_is_better
-    best = ends["lowest" if downhill else "highest"].settings
-    held = {} if downhill is None else {name: best[name] for name in others}
-    return {**ends, "surface": surface.canonical(estimator, region, held, bool(downhill))}

@@ -67,11 +67,12 @@ def table_runs(table: pd.DataFrame, name: str, options: Options, notes: list[str
             f"factors with --factors. The columns are: {listed(list(table), 20)}."
         )
     block = resolve(options.block, table, "column") if options.block else special.get("block")
+    block = block if block and table[block].nunique() > 1 else None
     paired = resolve(options.paired, table, "column") if options.paired else None
 
     notes = [*notes, *_inference_notes(factors, responses, roles, block, options)]
     for column in set(factors) - {resolve(name, table, "column") for name in options.levels or ()}:
-        _refuse_stray(done[column])
+        _refuse_stray(done.loc[pd.to_numeric(done[responses[0]], errors="coerce").notna(), column])
     for column in dict.fromkeys([*factors, *settings]):
         if empty := table.loc[finished, column].isna().sum():
             notes.append(f"{column} is empty in {counted(empty, 'row')}, taken as level {EMPTY}.")
@@ -89,7 +90,7 @@ def table_runs(table: pd.DataFrame, name: str, options: Options, notes: list[str
         left_out=tuple(column for column in settings if column not in factors),
         block=block,
         paired=paired,
-        centre=(role[main] == "centre").to_numpy() if "role" in special else None,
+        centre=(role[main] == "centre").to_numpy(),
         controls=control_cells(controls, [*factors, *_control_settings(controls, hints)]),
         fixed=_fixed(done, {c: h for c, h in hints.items() if c not in varying}),
         notes=tuple(notes),
@@ -226,7 +227,7 @@ def _refuse_stray(column: pd.Series) -> None:
         if len(repeats) > 1 and repeats.min() > 2:
             found = "is empty" if odd.isna().all() else f"has '{odd.iloc[0]}'"
             raise InputError(
-                f"{column.name} is a number in every row, but {column.index.name or 'row'} "
+                f"{column.name} should be a number, but {column.index.name or 'row'} "
                 f"{odd.index[0]} {found}. Correct it, or list the levels to use with --levels."
             )
 

@@ -33,6 +33,9 @@ def notes_on(fit: Fit) -> list[str]:
         notes.append(
             "With no replicates, noise is judged from the smaller effects, not from seeds."
         )
+    silent = [t.name for t in fit.terms if t.p_value is None and t.kind != "block"]
+    if silent and fit.errors != "none":
+        notes.append(f"No interval or test for {listed(silent)}: the same in every replicate.")
     shares = sum(t.percent_variance or 0 for t in fit.terms) + (fit.error.percent_variance or 0)
     if fit.r_squared is not None and abs(shares - 100) > 0.05:
         notes.append(

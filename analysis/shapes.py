@@ -20,7 +20,7 @@ ROMAN = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", 
 def interpret(
     factors: tuple[Factor, ...],
     rows: pd.DataFrame,
-    centre: np.ndarray | None,
+    centre: np.ndarray,
     surface: bool | None,
     undeclared: bool,
 ) -> tuple[tuple[Factor, ...], np.ndarray]:
@@ -34,10 +34,10 @@ def interpret(
         graded = [replace(f, log=_is_logarithmic(f)) for f in graded]
     changed = {factor.name: factor for factor in factors}
     if surface is False:
-        return tuple(replace(f, span=None) for f in factors), nowhere if centre is None else centre
+        return tuple(replace(f, span=None) for f in factors), nowhere if undeclared else centre
 
     off = _off_centre(graded, rows) if undeclared else None
-    if off is not None and set(off) == {0, len(graded)} and (len(graded) > 1 or centre is not None):
+    if off is not None and set(off) == {0, len(graded)} and (len(graded) > 1 or centre.any()):
         if all(len(f.levels) == 3 for f in graded):
             changed |= {f.name: replace(f, levels=f.ends) for f in graded}
             return tuple(changed.values()), off == 0
@@ -49,7 +49,7 @@ def interpret(
         changed |= {f.name: _continuous(f, rows[f.name]) for f in graded}
         if not any(factor.continuous for factor in changed.values()):
             raise InputError("A surface needs a numeric factor with three or more levels.")
-    return tuple(changed.values()), nowhere if centre is None or undeclared else centre
+    return tuple(changed.values()), nowhere if undeclared else centre
 
 
 def _continuous(factor: Factor, values: pd.Series) -> Factor:

@@ -110,17 +110,20 @@ def _within_levels(fit: Fit, term: Term) -> str:
 def _unproven(fit: Fit, terms: list[Term]) -> list[str]:
     """No evidence of an effect is not evidence of none, so say what size is still possible."""
     mains = [term for term in terms if len(term.factors) == 1]
-    others = [term for term in terms if len(term.factors) != 1]
+    others = [term for term in terms if len(term.factors) != 1 and term.df == 1]
     parts = [f"{fit.factor(t.factors[0]).label} ({_allowed(fit, t)})" for t in mains]
-    sentences = (
-        [f"Not significant, with the effects still possible: {listed(parts)}."] if parts else []
-    )
     if others:
-        bounds = [abs(end) for t in others for end in (t.ci_low, t.ci_high) if end is not None]
+        bound = max(abs(end or 0) for term in others for end in (term.ci_low, term.ci_high))
         names = [_label(fit, term) for term in others]
-        which = listed(names) if len(names) <= 3 else counted(len(names), "higher-order term")
-        allowed = f"; the intervals allow effects up to ±{number(max(bounds))}" if bounds else ""
-        sentences.append(f"Not significant{' either' if parts else ''}: {which}{allowed}.")
+        which = ", ".join(names) if len(names) <= 2 else counted(len(names), "higher-order term")
+        parts.append(f"{which} (up to ±{number(bound)})")
+    sentences = (
+        [f"Not significant, with the sizes still possible: {listed(parts)}."] if parts else []
+    )
+    if wide := [
+        f"{_label(fit, t)} ({_share(t)})" for t in terms if len(t.factors) > 1 and t.df > 1
+    ]:
+        sentences.append(f"No clear interaction, though one is not ruled out: {listed(wide, 4)}.")
     return sentences
 
 
@@ -135,7 +138,7 @@ def _allowed(fit: Fit, term: Term) -> str:
 def _surface(fit: Fit) -> list[str]:
     surface, sentences = fit.surface, []
     if surface and surface.stationary:
-        place = "inside" if surface.inside else "outside, so extrapolated from,"
+        place = "inside" if surface.inside else "extrapolated beyond"
         sure = any(term.survives_holm for term in fit.terms if len(term.factors) == 2)
         sentences.append(
             f"The fitted surface has a {surface.kind} at "

@@ -1,4 +1,4 @@
-"""Canonical analysis of a second-order fit, and the best settings of any fit.
+"""Canonical analysis of a second-order fit, and its optimum within the region that was run.
 
 In coded units the fit is b₀ + bᵀx + xᵀBx. It is stationary at -B⁻¹b/2, and the signs of B's
 eigenvalues say what kind of point that is. Where there are categorical factors too, it is the

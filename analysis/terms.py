@@ -152,6 +152,7 @@ def choose(
         )
     named = {w: _alias_names(w, chains, factors) for w in selection.words + selection.confounded}
     confounded = [name for w in selection.confounded for name in (word_name(w, factors), *named[w])]
+    confounded = [name.removeprefix("-") for name in confounded]
     model = Model(
         factors, tuple(selection.words), curvature, points.blocks.shape[1], named, tuple(confounded)
     )
