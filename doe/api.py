@@ -43,6 +43,7 @@ def run_study(
     spec = None
     if isinstance(source, str | Path):
         file = locate(source)
+        settings |= settings.pop("fixed", {})  # on top of the file's, as with --set
         overrides = [f"{key}={document.dump(value)}" for key, value in settings.items()]
         design = read_design(file, overrides)
         folder = study_folder(file, overrides)

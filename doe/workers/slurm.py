@@ -48,11 +48,14 @@ def start_cluster(settings: Mapping[str, Any], logs: Path) -> Any:
     if trial.returncode:
         raise InputError(f"Slurm refuses these jobs: {trial.stderr.strip()}")
     logs.mkdir(parents=True, exist_ok=True)
-    return SLURMCluster(
-        **settings,
-        log_directory=str(logs),
-        # Without TLS, anyone on the cluster's network could run code as this user.
-        security=True,
-        shared_temp_directory=str(Path.cwd()),
-        scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    )
+    try:
+        return SLURMCluster(
+            **settings,
+            log_directory=str(logs),
+            # Without TLS, anyone on the cluster's network could run code as this user.
+            security=True,
+            shared_temp_directory=str(Path.cwd()),
+            scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        )
+    except (ImportError, RuntimeError, ValueError) as error:
+        raise InputError(f"slurm: {error}") from None

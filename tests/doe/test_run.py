@@ -269,5 +269,8 @@ def test_a_notebook_function_is_known_by_what_it_does_not_where_it_stands(tmp_pa
 def test_a_design_file_runs_from_python_with_overrides(project):
     table = doe.run_study("d.yaml", replicates=1, jobs=1, quiet=True)
     assert len(table) == len(project.study().records) == 4
+    project.append("d.yaml", "fixed: {scale: 0}")
+    doe.run_study("d.yaml", replicates=1, fixed={"a": 5}, jobs=1, quiet=True)
+    assert project.study("d@a=5").design.fixed == {"scale": 0, "a": 5}
     with pytest.raises(InputError, match="Did you mean 'replicates'"):
         doe.run_study("d.yaml", replicate=1)
