@@ -28,7 +28,6 @@ def job_settings(slurm: Mapping[str, Any], threads: int, runs_at_once: int) -> d
         "processes": 1,
         "cores": runs_at_once,
         "job_cpu": runs_at_once * threads,
-        "nanny": False,
         "python": shlex.quote(sys.executable),
         "job_extra_directives": gpus + slurm["options"],
         "job_script_prologue": slurm["setup"],
