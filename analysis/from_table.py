@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 from unicodedata import normalize
 
@@ -219,17 +220,30 @@ def _inference_notes(
 
 
 def _refuse_stray(column: pd.Series) -> None:
-    """One cell that is no number, among numeric levels that all repeat, is a slip and no level."""
-    numbers = pd.to_numeric(column, errors="coerce")
-    odd = column[~np.isfinite(numbers.to_numpy(dtype=float, na_value=np.nan))]
-    if len(odd) == 1 and odd.iloc[0] != EMPTY:
-        repeats = numbers[np.isfinite(numbers)].value_counts()
-        if len(repeats) > 1 and repeats.min() > 2:
-            found = "is empty" if odd.isna().all() else f"has '{odd.iloc[0]}'"
-            raise InputError(
-                f"{column.name} should be a number, but {column.index.name or 'row'} "
-                f"{odd.index[0]} {found}. Correct it, or list the levels to use with --levels."
-            )
+    """One odd cell, among levels that all repeat, is a slip and no level.
+
+    It is odd if the others are numbers and it is none, or if it is nearly one of their words.
+    """
+    counts = column.value_counts(dropna=False)
+    if len(counts) < 3 or counts.iloc[-1] > 1 or counts.iloc[-2] < 3 or counts.index[-1] == EMPTY:
+        return
+    *others, lone = counts.index
+    numeric = np.isfinite(pd.to_numeric(counts.index, errors="coerce").astype(float))
+    row = column.index[column.isna() if pd.isna(lone) else column == lone][0]
+    place = f"{column.index.name or 'row'} {row}"
+    if numeric[:-1].all() and not numeric[-1]:
+        found = "is empty" if pd.isna(lone) else f"has '{lone}'"
+        cause = f"{column.name} should be a number, but {place} {found}"
+    elif isinstance(lone, str) and (like := _resembling(lone, [*map(str, others)])):
+        cause = f"{column.name} is {lone!r} only in {place}, which may be a slip for '{like[0]}'"
+    else:
+        return
+    raise InputError(f"{cause}. Correct it, or list the levels to use with --levels.")
+
+
+def _resembling(text: str, words: list[str]) -> list[str]:
+    within = [word for word in words if len(word) > 2 and word in text]
+    return within or get_close_matches(text, words)
 
 
 def _levels(column: pd.Series, finished: np.ndarray) -> pd.Series:

@@ -67,6 +67,7 @@ def test_a_file_reads_the_same_however_it_was_saved(sweep, read, how):
         ("a;y\np;1,234\nq;2,345\n", "line 2: y is '1,234'"),
         ("a,y\n" + "1,2.5\n2,3.5\n1,4.1\n2,0.1\n" * 2 + "n/a,7\n", "line 10 has 'n/a'"),
         ("a,y\np,1.5\np,2.o\nq,3\nq,4\n", "line 3 has '2.o'"),
+        ("a,y\nadam.,7\n" + "adam,2.5\nsgd,3.5\nadam,4.1\nsgd,0.1\n" * 2, "only in line 2"),
     ],
 )
 def test_a_bad_file_is_refused_with_the_cause(read, content, cause):
