@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,9 +20,11 @@ HIGH_WORDS = frozenset({"true", "on", "yes", "high", "large", "+"})
 
 
 def level_text(level: Level) -> str:
-    """A level as a design file would spell it."""
+    """A level as a design file would spell it, with `1e8` for a run of zeros."""
     if isinstance(level, bool):
         return "on" if level else "off"
+    if isinstance(level, float) and abs(level) >= 1e6 and float(f"{level:.2g}") == level:
+        return re.sub(r"e\+0?", "e", f"{level:.2g}")
     return f"{level:.10g}" if isinstance(level, float) else str(level)
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from analysis.report.naming import Names, adjustment, compact
+from analysis.factors import level_text
+from analysis.report.naming import Names, adjustment
 from analysis.report.rounding import percent
 from analysis.results import Fit
 from analysis.words import counted, listed
@@ -64,11 +65,11 @@ def _conduct(study: Study) -> list[str]:
         sentences.append("No replicates were added after the study began.")
     if tuning := design.tuning:
         grid = "; ".join(
-            f"{name} from {', '.join(map(compact, factor.levels))}"
+            f"{name} from {', '.join(map(level_text, factor.levels))}"
             for name, factor in tuning.grid.items()
         )
         where = " and ".join(
-            f"{name} = {' or '.join(dict.fromkeys(map(compact, levels)))}"
+            f"{name} = {' or '.join(dict.fromkeys(map(level_text, levels)))}"
             for name, levels in tuning.where.items()
         )
         sentences.append(

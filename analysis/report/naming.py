@@ -79,7 +79,7 @@ class Names:
         return ", ".join(
             f"{self.factor(name)} = {level(known[name], value)}"
             if name in known
-            else f"{name} = {compact(value)}"
+            else f"{name} = {level_text(value)}"
             for name, value in settings.items()
         )
 
@@ -127,7 +127,7 @@ class Names:
     def fixed(self) -> str:
         """The fixed settings. Reports are passed on, so a secret among them is hidden."""
         shown = shareable_default("", dict(self.fit.fixed))
-        return ", ".join(f"{name} = {compact(value)}" for name, value in shown.items())
+        return ", ".join(f"{name} = {level_text(value)}" for name, value in shown.items())
 
     def _chain(self, term: Term, least: int) -> list[str]:
         """The first aliases of one or two factors, or else the first `least` of any length."""
@@ -162,11 +162,4 @@ def level(factor: Factor, value: Level) -> str:
     """A level as it was given; a computed setting, to five digits."""
     if isinstance(value, float) and (factor.continuous or value not in factor.levels):
         value = float(f"{value:.5g}")
-    return compact(value)
-
-
-def compact(value: Level) -> str:
-    """A value as a design file would spell it, with `1e8` for a run of zeros."""
-    if isinstance(value, float) and abs(value) >= 1e6 and float(f"{value:.2g}") == value:
-        return re.sub(r"e\+0?", "e", f"{value:.2g}")
     return level_text(value)

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import metadata
 
-from analysis.factors import Level
+from analysis.factors import Level, level_text
 from analysis.report.layout import Table, table
-from analysis.report.naming import compact
 from analysis.report.rounding import significant
 from analysis.results import Fit
 from doe.privacy import redacted
@@ -73,7 +72,7 @@ def provenance(study: Study | None) -> dict[str, str]:
 
 
 def _settings(levels: Mapping[str, Level]) -> str:
-    return ", ".join(f"{name} = {compact(value)}" for name, value in levels.items())
+    return ", ".join(f"{name} = {level_text(value)}" for name, value in levels.items())
 
 
 def _counted(values: Iterable[str | None]) -> str:
