@@ -17,7 +17,8 @@ controls:
 replicates: 3
 response: test_accuracy_ratio
 display:
-  test_accuracy_ratio: {label: Accuracy relative to a plain RNN, lower_is_better: false}
+  test_accuracy_ratio: {label: Test accuracy, lower_is_better: false}
+  val_accuracy_by_epoch: {label: Validation accuracy, unit: "%"}
   layer_norm: Layer norm
   depth: Extra depth
   hidden_size: Hidden size

@@ -43,7 +43,7 @@ def learning_curves(fit: Fit, curve: str | None = None, *, width: str | None = N
         raise Unsuited(f"the runs returned no curve '{curve}'.{did_you_mean(curve, known)}")
     curve = curve or known[0]
     continual = any(_AFTER_TASK in lists for lists in _lists(fit))
-    label, step = curve, "Step"
+    label, step = curve, "Epoch" if "epoch" in curve.lower() else "Step"
     if continual and curve == "train_loss":
         label, step = "Training loss", "Epoch, tasks end to end"
     return _curves(fit, curve, _label(fit, curve, label), step, width)
