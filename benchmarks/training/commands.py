@@ -14,6 +14,14 @@ from pathlib import Path
 from statistics import fmean, median
 
 STRENGTH = 1e4
+# The baseline's reading of the paper, so that both sides do the same work.
+READING = {
+    "epsilon_start": 1.0,
+    "epsilon_clock": "run",
+    "adam_state": "new",
+    "memnet_target": "greedy",
+    "router_state": "kept",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,7 @@ def _doe_run(factors: dict, fixed: dict, device: str, jobs: int, replicates: int
     design = {
         "trial": "models.continual:run",
         "factors": factors,
-        "fixed": {"dataset": "mnist", "ewc_strength": STRENGTH, **fixed},
+        "fixed": {"dataset": "mnist", "ewc_strength": STRENGTH, **READING, **fixed},
         "replicates": replicates,
         "response": "test_error",
     }
@@ -62,7 +70,7 @@ def _doe_run(factors: dict, fixed: dict, device: str, jobs: int, replicates: int
 
 
 def _trial(**parameters: object) -> list[object]:
-    parameters = {"dataset": "mnist", "ewc_strength": STRENGTH, **parameters}
+    parameters = {"dataset": "mnist", "ewc_strength": STRENGTH, **READING, **parameters}
     code = f"import json, models.continual as m; print(json.dumps(m.run(**{parameters})))"
     return [sys.executable, "-c", code]
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from benchmarks.training.commands import STRENGTH
+from benchmarks.training.commands import READING, STRENGTH
 from benchmarks.training.limits import now, step_work
 from models.continual import new_learner, settings_for, training_mode
 from models.graphs import CAPTURES
@@ -65,7 +65,7 @@ def _load(path: Path) -> ModuleType:
 
 def product(setting: Setting, device: str) -> dict[str, float]:
     system = {"model": "mlp"} if setting.system == "mlp" else {"router": setting.system}
-    settings = settings_for(**system, hidden_size=setting.hidden, ewc=setting.ewc)
+    settings = settings_for(**system, **READING, hidden_size=setting.hidden, ewc=setting.ewc)
     generator, steps = torch.Generator(device).manual_seed(0), []
     with training_mode(torch.device(device)):
         tasks = _data(setting, SAMPLES, device)

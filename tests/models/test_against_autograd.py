@@ -179,10 +179,17 @@ def test_each_loss_moves_only_its_own_weights(small, batch, dense):
     "parameters",
     [
         {},
-        {"dense": True},
+        {"dense": True, "epsilon_start": 0.6},
         {"router": "rir"},
-        {"router_output": "softmax", "memnet_target": "taken", "epsilon_start": 0.4},
-        {"multi_head": True, "adam_state": "kept", "epsilon_clock": "task"},
+        {"router_output": "softmax", "epsilon_start": 0.4, "router_state": "kept"},
+        {"multi_head": True, "epsilon_start": 0.6},
+        {
+            "epsilon_start": 1.0,
+            "epsilon_clock": "run",
+            "adam_state": "new",
+            "memnet_target": "greedy",
+            "router_state": "kept",
+        },
     ],
     ids=str,
 )
@@ -217,6 +224,9 @@ def test_three_tasks_of_training_match_autograd_and_torch_adam(small, batch, par
         learner.consolidate(data.x, data.labels)
         learner.begin_task(generator)
         clock *= settings.epsilon_clock == "run"
+        if settings.router_state == "new":
+            for router in learner.routers:
+                del copies[router], optimizers[router]
 
 
 def test_mlp_training_matches_autograd_and_torch_adam(small, batch):

@@ -27,10 +27,10 @@ TINY = {"dataset": "mnist", "hidden_size": 8, "epochs": 2, "ewc": True, "epsilon
         {"scenario": "permuted"},
         {"router_output": "softmax"},
         {"epsilon_start": 1.0},
-        {"epsilon_clock": "task"},
-        {"adam_state": "kept"},
-        {"memnet_target": "taken"},
-        {"router_state": "new"},
+        {"epsilon_clock": "run"},
+        {"adam_state": "new"},
+        {"memnet_target": "greedy"},
+        {"router_state": "kept"},
         {"seed": 1},
     ],
     ids=str,
@@ -68,7 +68,12 @@ def test_memnets_and_heads_of_earlier_tasks_never_change(small, batch):
 
 @pytest.mark.parametrize(
     ("parameters", "widths"),
-    [({}, [6, 6, 6]), ({"ewc": True}, [6, 6, 8]), ({"adam_state": "kept"}, [6, 8, 8])],
+    [
+        ({"adam_state": "new"}, [6, 6, 6]),
+        ({"adam_state": "new", "ewc": True, "model": "mlp"}, [6, 6, 8]),
+        ({"adam_state": "new", "ewc": True, "router_state": "kept", "epsilon_start": 1}, [6, 6, 8]),
+        ({}, [6, 8, 8]),
+    ],
     ids=str,
 )
 def test_leaving_out_blank_pixels_changes_nothing(small, batch, parameters, widths, monkeypatch):
@@ -117,7 +122,7 @@ def test_multi_head_with_ewc_remembers_real_digits_and_a_plain_mlp_forgets():
     assert run(**shared, joint=True)["test_error"] < 10
 
 
-@pytest.mark.parametrize("extra", [{}, {"multi_head": True, "adam_state": "kept"}, {"ewc": False}])
+@pytest.mark.parametrize("extra", [{}, {"multi_head": True, "adam_state": "new"}, {"ewc": False}])
 def test_an_interrupted_run_resumes_after_its_last_task(tiny_mnist, tmp_path, monkeypatch, extra):
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
     parameters, folder, reports = TINY | extra, tmp_path / "work", []
