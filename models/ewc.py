@@ -27,13 +27,13 @@ def add_squared_gradients(fishers: dict[Layer, Tensor], backward: Backward, shar
 
 
 def consolidate(layer: Layer, fisher: Tensor, strength: float) -> None:
-    """Add a penalty that holds the layer's weights where they are now."""
-    added = strength * fisher
+    """Add a penalty that holds the layer's weights where they are now. Takes over `fisher`."""
+    added = fisher.mul_(strength)
     if layer.stiffness is None or layer.anchor is None:
         layer.set_penalty(added, layer.weight.clone())
     else:
         layer.stiffness.add_(added)
-        layer.anchor.lerp_(layer.weight, (added / layer.stiffness).nan_to_num_(0.0))
+        layer.anchor.lerp_(layer.weight, added.div_(layer.stiffness).nan_to_num_(0.0))
 
 
 def add_penalty_gradient(block: Block, gradient: Tensor) -> None:

@@ -15,7 +15,7 @@ from models.network import Backward, Forward, Network, cross_entropy_delta
 from models.routing import SINGLE, Routing
 from models.settings import Settings
 
-ROWS_AT_ONCE = 2048  # outside training; bounds memory
+ROWS_AT_ONCE = 1024  # outside training; bounds memory
 
 
 @dataclass(frozen=True)
