@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from doe.design.model import in_powers_of_ten
 from doe.errors import InputError
 
 Level = bool | int | float | str
@@ -23,8 +23,8 @@ def level_text(level: Level) -> str:
     """A level as a design file would spell it, with `1e8` for a run of zeros."""
     if isinstance(level, bool):
         return "on" if level else "off"
-    if isinstance(level, float) and abs(level) >= 1e6 and float(f"{level:.2g}") == level:
-        return re.sub(r"e\+0?", "e", f"{level:.2g}")
+    if text := in_powers_of_ten(level):
+        return text
     return f"{level:.10g}" if isinstance(level, float) else str(level)
 
 

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from doe.design.document import SWITCHES, Entry, Switch, is_number
-from doe.design.model import RESERVED_COLUMNS, SUPPLIED, Factor, Level, Parameters
+from doe.design.model import RESERVED_COLUMNS, SUPPLIED, Factor, Level, Parameters, in_powers_of_ten
 from doe.identity import canonical
 
 
@@ -121,7 +121,7 @@ def _listed_levels(entry: Entry) -> Factor:
 def _label(value: Any) -> str:
     if isinstance(value, bool | list):
         return json.dumps(value, ensure_ascii=False)
-    return str(value)
+    return in_powers_of_ten(value) or str(value)
 
 
 def _check_distinct(factor: Factor, entry: Entry) -> None:

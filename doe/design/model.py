@@ -1,6 +1,7 @@
 """What a design file says, once checked."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,13 @@ SUPPLIED = ("seed", "device", "out_dir", "progress")
 SURFACES = ("central-composite", "box-behnken")
 KINDS = ("full", "fraction", "plackett-burman", *SURFACES)
 MAX_RUNS = 1_000_000
+
+
+def in_powers_of_ten(value: object) -> str | None:
+    """`1e8` for a float that would be a long run of zeros, else None."""
+    if isinstance(value, float) and abs(value) >= 1e6 and float(f"{value:.2g}") == value:
+        return re.sub(r"e\+0?", "e", f"{value:.2g}")
+    return None
 
 
 @dataclass(frozen=True)

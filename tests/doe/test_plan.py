@@ -55,3 +55,8 @@ def test_the_console_script_finds_its_commands(project, capfd):
     assert cli.main(["plan", "d.yaml"]) == 0
     assert cli.main(["plan", "e.yaml"]) == cli.main(["rnu"]) == 2
     assert re.findall(r"Did you mean '(.*)'", capfd.readouterr().err) == ["d.yaml", "run"]
+
+
+def test_large_round_levels_are_shown_as_powers_of_ten_and_others_whole(project):
+    assert project.plan("--set", "factors={a: [1e8, 100000000.5, 2.5e10], b: [off, on]}") == 0
+    assert "1e8 -> 100000000.5 -> 2.5e10" in project.out
